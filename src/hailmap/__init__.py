@@ -1,0 +1,1 @@
+"""hailmap tells a vacant taxi where to go."""

@@ -1,0 +1,1 @@
+"""The model that users build, save, load and ask."""

@@ -1,0 +1,1 @@
+"""Judging advice on days that the model has not seen."""

@@ -1,0 +1,1 @@
+"""From trips and searches to what the models learn from."""

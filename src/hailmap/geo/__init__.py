@@ -1,0 +1,1 @@
+"""Places and clocks: distances, the grid, time zones and slots."""

@@ -1,0 +1,32 @@
+"""Metres between positions."""
+
+from typing import Any
+
+import numpy as np
+
+from hailmap.arrays import Floats
+
+EARTH_RADIUS_M = 6_371_008.8
+DEGREE_M = EARTH_RADIUS_M * np.pi / 180
+
+
+def east_of(lon: Any, origin: Any) -> Any:
+    """Degrees east of `origin`, the short way round, so that the date line is no seam."""
+    return (lon - origin + 180) % 360 - 180
+
+
+def distance_m(lat1: Any, lon1: Any, lat2: Any, lon2: Any) -> Any:
+    """Distance between numbers, arrays or Polars expressions.
+
+    Equirectangular at the mean latitude: within 0.01 % of the great circle up to 100 km.
+    """
+    middle = (lat1 + lat2) * (np.pi / 360)
+    east = east_of(lon2, lon1) * (middle.cos() if hasattr(middle, "cos") else np.cos(middle))
+    return DEGREE_M * (east**2 + (lat2 - lat1) ** 2) ** 0.5
+
+
+def in_space(lat: Floats, lon: Floats) -> Floats:
+    """Positions as x, y, z in metres from the Earth's centre, for nearest-neighbour searches."""
+    phi, lam = np.radians(lat), np.radians(lon)
+    across = np.cos(phi)
+    return EARTH_RADIUS_M * np.stack([across * np.cos(lam), across * np.sin(lam), np.sin(phi)], -1)

@@ -1,0 +1,1 @@
+"""From files to fixes, and from fixes to trips and searches."""

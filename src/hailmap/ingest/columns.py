@@ -1,0 +1,33 @@
+"""The tables that readers produce. Times are Unix seconds, positions WGS-84 degrees."""
+
+import polars as pl
+
+ORIGIN = {"file": pl.UInt32, "line": pl.UInt32}
+"""Where a row came from: the index of its file, and its line or row there, from 1."""
+
+FIX = pl.Schema(
+    {
+        "driver": pl.String,
+        "time": pl.Int64,
+        "lat": pl.Float64,
+        "lon": pl.Float64,
+        "occupied": pl.Boolean,
+        **ORIGIN,
+    }
+)
+
+TRIP = pl.Schema(
+    {
+        "driver": pl.String,
+        "start_time": pl.Int64,
+        "start_lat": pl.Float64,
+        "start_lon": pl.Float64,
+        "end_time": pl.Int64,
+        "end_lat": pl.Float64,
+        "end_lon": pl.Float64,
+        "distance_m": pl.Float64,
+        "fare": pl.Float64,
+    }
+)
+
+TRIP_RECORD = pl.Schema({**TRIP, **ORIGIN})

@@ -1,0 +1,85 @@
+"""Every choice that a user can make, defined once for the library and the command line."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+from hailmap.errors import InputError
+
+
+def setting(default: Any, about: str, within: tuple[float, float] | None = None) -> Any:
+    """Declare a setting with its help text and, for a number, its allowed range."""
+    return field(default=default, metadata={"about": about, "within": within})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checked:
+    """Settings that refuse unknown names and numbers out of range."""
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            value, within = getattr(self, item.name), item.metadata["within"]
+            if within and value is not None and not within[0] <= value <= within[1]:
+                raise InputError(
+                    f"{item.name} is {value}: give a value from {within[0]:g} to {within[1]:g}."
+                )
+
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> Self:
+        known = [item.name for item in fields(cls)]
+        if unknown := sorted(options.keys() - set(known)):
+            raise InputError(
+                f"Unknown setting {', '.join(unknown)}. The settings are {', '.join(known)}."
+            )
+        return cls(**options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Checked):
+    """How to read a file. Whatever is left empty is worked out from the file."""
+
+    columns: str | None = setting(
+        None, "Roles of columns, by name or by position from 1: 'driver=cab,lat=3,lon=4'."
+    )
+    occupied: str | None = setting(None, "The status values that mean occupied: '1,3'.")
+    timezone: str | None = setting(None, "The city's IANA time zone. Default: from its location.")
+    date_order: str | None = setting(None, "'dmy' or 'mdy', for dates such as 01/02/2024.")
+    time_format: str | None = setting(None, "A strftime pattern for the times.")
+    separator: str | None = setting(None, "The field separator of text files.")
+    encoding: str | None = setting(None, "The encoding of text files.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cleaning(Checked):
+    """What counts as a fix, a trip and a search."""
+
+    gap_s: int = setting(600, "A longer silence cuts a track.", (10, 86_400))
+    max_speed_kmh: float = setting(200.0, "A faster move is a GPS fault.", (20, 2000))
+    city_radius_m: float = setting(
+        200_000.0, "Positions further from the middle of the data are rejected.", (1000, 2e6)
+    )
+    flicker_s: int = setting(45, "A shorter change of the meter flag is flicker.", (0, 600))
+    min_trip_m: float = setting(100.0, "An occupied stretch that moves less is no trip.", (0, 5000))
+    max_trip_s: int = setting(10_800, "A longer trip is a meter left on.", (600, 86_400))
+    max_search_s: int = setting(7200, "A longer vacant stretch is time off.", (600, 86_400))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learning(Checked):
+    """How the model is built."""
+
+    cell_m: float = setting(300.0, "The side of a grid cell.", (50, 5000))
+    poi_classes: str | None = setting(None, "Your own table of POI categories and classes.")
+    country: str | None = setting(
+        None, "Whose holidays count: 'US' or 'US-CA'. Default: from the time zone."
+    )
+    point_radius_m: float = setting(40.0, "Pick-ups this near a point back it.", (10, 200))
+    min_point_pickups: int = setting(5, "The pick-ups that must back a point.", (1, 10_000))
+    embedding: int = setting(16, "The length of an embedding.", (1, 256))
+    hidden: int = setting(32, "The width of the first deep layer; the second is half.", (2, 1024))
+    max_epochs: int = setting(20, "Training stops here at the latest.", (1, 1000))
+    seed: int = setting(0, "The same seed gives the same model.", (0, 2**31 - 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Reading, Cleaning, Learning):
+    """All settings of a build."""
