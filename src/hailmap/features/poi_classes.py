@@ -1,0 +1,129 @@
+"""From the categories of Overture, OpenStreetMap and Amap to the paper's twelve POI classes."""
+
+import tomllib
+from pathlib import Path
+
+import polars as pl
+
+from hailmap.errors import InputError
+
+CLASSES = (
+    "food",
+    "shopping",
+    "life_services",
+    "sport_leisure",
+    "health",
+    "lodging",
+    "attractions",
+    "offices_housing",
+    "science_culture",
+    "transport",
+    "finance",
+    "public_facilities",
+)
+PACKAGED_TABLE = Path(__file__).with_suffix(".toml")
+EXAMPLE = 'food = ["bakery", "*_restaurant"]'
+
+
+def classify(categories: pl.Series, table: str | None = None) -> pl.Series:
+    """The index in `CLASSES` of each category, or null where no entry matches.
+
+    `table` is the path of a file shaped like the packaged table, whose entries it overrides.
+    """
+    tables = [PACKAGED_TABLE] if table is None else [Path(table), PACKAGED_TABLE]
+    rules = pl.concat(_rules(path) for path in tables).with_columns(
+        precedence=pl.struct("table", "exact", "length").rle_id()
+    )
+
+    rows = categories.cast(pl.String).to_frame("category")
+    parts = (
+        rows.unique()
+        .with_columns(part=pl.col("category").str.extract_all("[^;|]+"))
+        .explode("part")
+        # An OSM value may hold a ";" itself, and what follows that is no category.
+        .filter(pl.col("part").str.contains("=") == pl.col("category").str.contains("="))
+    )
+    best = (
+        parts.join(_matches(parts["part"].unique(), rules), on="part", maintain_order="left")
+        .sort("precedence", maintain_order=True)
+        .unique("category", keep="first")
+    )
+    return rows.join(best, on="category", how="left", maintain_order="left")["class"]
+
+
+def _matches(parts: pl.Series, rules: pl.DataFrame) -> pl.DataFrame:
+    """Every rule that each part matches, found in one Aho-Corasick pass over all the rules."""
+    name = pl.col("name")
+    text = pl.format("^{}$^{}$", name, name.str.replace_all("_", "", literal=True))
+    return (
+        parts.to_frame("part")
+        .with_columns(name=_normal(pl.col("part")))
+        .select(
+            "part",
+            kind=_kind(name),
+            needle=text.str.extract_many(rules["needle"].unique().to_list(), overlapping=True),
+        )
+        .explode("needle")
+        .join(rules, on=["kind", "needle"], maintain_order="left")
+    )
+
+
+def _rules(path: Path) -> pl.DataFrame:
+    """A table's entries in order of precedence, each as the text to look for in "^name$"."""
+    name = pl.col("name")
+    exact = ~name.str.contains("*", literal=True)
+    bare = name.str.strip_chars("*")
+    anchored = pl.format("^{}$", name).str.replace_all(r"\^\*|\*\$", "")
+    return (
+        pl.DataFrame(_entries(path), {"name": pl.String, "class": pl.Int8}, orient="row")
+        .with_columns(_normal(name))
+        .select(
+            "class",
+            table=pl.lit(str(path)),
+            exact=exact,
+            length=pl.when(exact).then(0).otherwise(bare.str.len_chars()),
+            kind=_kind(bare),
+            needle=pl.when(exact).then(anchored.str.replace_all("_", "")).otherwise(anchored),
+        )
+        .sort("exact", "length", descending=True, maintain_order=True)
+    )
+
+
+def _entries(path: Path) -> list[tuple[str, int]]:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give the path of a TOML file.") from error
+    except ValueError as error:
+        raise InputError(f"{path}: not UTF-8 TOML ({error}). Write lines like {EXAMPLE}") from error
+
+    entries = []
+    for label, names in table.items():
+        if label not in CLASSES:
+            raise InputError(f"{path}: unknown class {label!r}. Use one of {', '.join(CLASSES)}.")
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            raise InputError(f"{path}: {label} is not a list of quoted names. Write {EXAMPLE}")
+        for name in names:
+            if not name.strip("* ") or "*" in name.strip("*"):
+                raise InputError(
+                    f"{path}: cannot use {name!r} in {label}. "
+                    "Give a name, with * only at its start or end."
+                )
+        entries += [(name, CLASSES.index(label)) for name in names]
+    return entries
+
+
+def _normal(name: pl.Expr) -> pl.Expr:
+    """Lower case, with one underscore between words."""
+    return name.str.to_lowercase().str.replace_all(r"(?:[^\w=*]|_)+", "_").str.strip_chars("_")
+
+
+def _kind(name: pl.Expr) -> pl.Expr:
+    """Entries match only their own kind, or the tag "name=Sushi Bar" would match "*_bar"."""
+    return (
+        pl.when(name.str.contains("=", literal=True))
+        .then(pl.lit("tag"))
+        .when(name.str.contains(r"^\d+$"))
+        .then(pl.lit("code"))
+        .otherwise(pl.lit("words"))
+    )
