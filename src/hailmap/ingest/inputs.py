@@ -1,0 +1,172 @@
+"""Open a fleet's files, and stream them as fixes and trip records."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+import polars as pl
+
+from hailmap.errors import InputError
+from hailmap.geo.timezones import checked_timezone, timezone_at
+from hailmap.ingest import clocks
+from hailmap.ingest.cells import BATCH_ROWS, Table
+from hailmap.ingest.columns import FIX, TRIP_RECORD
+from hailmap.ingest.contents import middle
+from hailmap.ingest.layout import Layout, decide_layouts
+from hailmap.ingest.sources import Input
+from hailmap.ingest.tables import nothing_usable, open_tables
+from hailmap.ingest.times import DAY_S
+from hailmap.ingest.values import as_amount, as_degrees, as_id
+from hailmap.progress import Progress, silent
+from hailmap.settings import Reading
+
+STAGE = "Reading"
+LOCATING_FILES = 5
+COMPRESSED = (".gz", ".bz2", ".xz")
+
+
+@dataclass(frozen=True)
+class InputFile:
+    name: str
+    layout: Layout
+    table: Table = field(repr=False, compare=False)
+
+    @property
+    def driver(self) -> str:
+        """The driver of rows that name none."""
+        if self.layout.kind == "trips":
+            return ""
+        path = PurePath(self.name)
+        stem = PurePath(path.stem).stem if path.suffix in COMPRESSED else path.stem
+        return stem.removeprefix(self.layout.driver_prefix)
+
+    def chunks(self) -> Iterator[pl.DataFrame]:
+        columns = list(dict.fromkeys(self.layout.roles.values()))
+        return self.table.chunks(columns, self.layout.numeric)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    timezone: str
+    files: list[InputFile]
+    skipped: dict[str, str]
+    rows_estimate: int
+
+    def batches(self, progress: Progress = silent) -> Iterator[pl.DataFrame]:
+        """A row for every line of data, in frames with the schema `FIX` or `TRIP_RECORD`.
+
+        Rows keep their order, but fixes in a repeated hour of local time come last.
+        """
+        done, repeats = 0, []
+        for file, cells in self._cells():
+            if file.layout.kind == "trips":
+                yield _trips(cells, file, self.timezone)
+            else:
+                fixes, repeated = clocks.set_aside_repeats(_fixes(cells, file, self.timezone))
+                if repeated.height:
+                    repeats.append(repeated)
+                if fixes.height:
+                    yield fixes.select(FIX.names())
+            done += cells.height
+            progress(STAGE, done, max(self.rows_estimate, done + 1))
+        if repeats:
+            yield clocks.settle_repeats(pl.concat(repeats)).select(FIX.names())
+        progress(STAGE, done, done)
+
+    def _cells(self) -> Iterator[tuple[InputFile, pl.DataFrame]]:
+        """Chunks joined across files of one layout, since small frames are slow to convert."""
+        held: list[pl.DataFrame] = []
+        first, rows = self.files[0], 0
+        for index, file in enumerate(self.files):
+            for chunk in file.chunks():
+                chunk = chunk.with_columns(file=pl.lit(index, pl.UInt32), stem=pl.lit(file.driver))
+                if held and (
+                    rows >= BATCH_ROWS
+                    or (file.layout, chunk.schema) != (first.layout, held[0].schema)
+                ):
+                    yield first, pl.concat(held, rechunk=True)
+                    held, rows = [], 0
+                if not held:
+                    first = file
+                held.append(chunk)
+                rows += chunk.height
+        if held:
+            yield first, pl.concat(held, rechunk=True)
+
+
+def open_inputs(inputs: Input, settings: Reading) -> Inputs:
+    """Decide how to read each file, mostly from its first rows."""
+    tables, skipped = open_tables(inputs, settings)
+    layouts = decide_layouts(tables, settings)
+    skipped |= {table.name: "not a table of positions" for table in tables if table not in layouts}
+    if not layouts:
+        raise nothing_usable(skipped, "fixes or trips")
+    files = [InputFile(table.name, layout, table) for table, layout in layouts.items()]
+    timezone = checked_timezone(settings.timezone) if settings.timezone else _timezone(files)
+    return Inputs(timezone, files, skipped, sum(table.rows_estimate for table in layouts))
+
+
+def _timezone(files: list[InputFile]) -> str:
+    for rows in _samples(files):
+        lat, lon = middle(rows["lat"]), middle(rows["lon"])
+        if lat and lon and abs(lat) <= 90 and abs(lon) <= 180:
+            return timezone_at(lat, lon)
+    raise InputError(
+        f"{files[0].name}: no row has a usable position. Check the export, or give --columns."
+    )
+
+
+def _samples(files: list[InputFile]) -> Iterator[pl.DataFrame]:
+    """Positions from the tops of some files, and then, if more are asked for, from all rows."""
+
+    def positions(file: InputFile, rows: pl.DataFrame) -> pl.DataFrame:
+        lat, lon = (as_degrees(rows[column]) for column in file.layout.position)
+        return pl.DataFrame({"lat": lat, "lon": lon})
+
+    spread = files[:: max(len(files) // LOCATING_FILES, 1)]
+    yield pl.concat(positions(file, file.table.sample) for file in spread)
+    yield from (positions(file, chunk) for file in files for chunk in file.chunks())
+
+
+def _shared(cells: pl.DataFrame, layout: Layout) -> dict[str, pl.Series]:
+    """The columns that fixes and trips read alike."""
+    roles = layout.roles
+    return {
+        "driver": as_id(cells[roles.get("driver", "stem")]),
+        **{r: as_degrees(cells[c]) for r, c in roles.items() if r.endswith(("lat", "lon"))},
+        "file": cells["file"],
+        "line": cells["line"],
+    }
+
+
+def _fixes(cells: pl.DataFrame, file: InputFile, timezone: str) -> pl.DataFrame:
+    layout = file.layout
+    times = layout.times[0].read(cells, layout.date_order, layout.time_format)
+    early, late = clocks.readings(times, timezone)
+    occupied = layout.statuses(file.table, cells)
+    return pl.DataFrame(
+        _shared(cells, layout) | {"time": early, "late": late, "occupied": occupied}
+    )
+
+
+def _trips(cells: pl.DataFrame, file: InputFile, timezone: str) -> pl.DataFrame:
+    layout, roles = file.layout, file.layout.roles
+    starts, ends = (
+        time.read(cells, layout.date_order, layout.time_format) for time in layout.times
+    )
+    if layout.times[0].date and layout.times[0].date == layout.times[1].date:
+        # With one date for both ends, an end long before the start is past midnight.
+        overnight = starts["seconds"] - ends["seconds"] > DAY_S / 2
+        ends = ends.with_columns(pl.col("seconds") + DAY_S * overnight.fill_null(False).cast(int))
+    start, end = clocks.shortest_trips(*(clocks.readings(one, timezone) for one in (starts, ends)))
+    distance, fare = (
+        as_amount(cells[roles[role]], layout.decimal) if role in roles else pl.lit(None, pl.Float64)
+        for role in ("distance", "fare")
+    )
+    trips = pl.DataFrame(_shared(cells, layout)).with_columns(
+        start_time=start,
+        end_time=end,
+        distance_m=pl.lit(layout.distance_unit_m, pl.Float64) * distance,
+        fare=fare,
+    )
+    return trips.select(TRIP_RECORD.names())

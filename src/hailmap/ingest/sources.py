@@ -1,0 +1,140 @@
+"""From what the user names to streams of bytes: folders, globs and archives."""
+
+import bz2
+import glob
+import gzip
+import lzma
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePath
+from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
+
+import polars as pl
+
+from hailmap.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Item: TypeAlias = Union[str, os.PathLike[str], pl.DataFrame, pl.LazyFrame, "pd.DataFrame"]
+Input: TypeAlias = Item | Sequence[Item]
+Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
+
+HEAD_BYTES = 1 << 16
+PACKING_RATIO = 5
+COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+ZIP = b"PK\x03\x04"
+WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+@dataclass(frozen=True)
+class Source:
+    """The unpacked bytes of one file. `size` is an estimate where they are compressed."""
+
+    name: str
+    head: bytes
+    size: int
+    opener: Opener
+    path: Path | None
+
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        return _opened(self.name, self.opener)
+
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
+
+
+def find_sources(inputs: Input) -> Iterator[Source | pl.LazyFrame]:
+    """Each file, archive member and frame in `inputs`. A file named twice comes once."""
+    seen: set[Path] = set()
+    for item in (
+        inputs if isinstance(inputs, Sequence) and not isinstance(inputs, str) else [inputs]
+    ):
+        if not isinstance(item, str | os.PathLike):
+            yield _frame(item)
+            continue
+        for path in _files(Path(item).expanduser()):
+            if (real := path.resolve()) not in seen:
+                seen.add(real)
+                yield from _unpack(str(path), partial(path.open, "rb"), path.stat().st_size, path)
+
+
+def _frame(item: Any) -> pl.LazyFrame:
+    if isinstance(item, pl.DataFrame | pl.LazyFrame):
+        return item.lazy()
+    if not hasattr(item, "reset_index"):
+        raise InputError(
+            f"Cannot read a {type(item).__name__}. Give a path, or a Polars or pandas frame."
+        )
+    if any(name is not None and name not in item.columns for name in item.index.names):
+        item = item.reset_index()
+    # Arrow refuses an object column of mixed types.
+    mixed = {name: "string" for name, dtype in item.dtypes.items() if dtype == "object"}
+    return pl.from_pandas(item.astype(mixed)).lazy()
+
+
+def _files(path: Path) -> list[Path]:
+    if path.is_dir():
+        inside = sorted(path.rglob("*"))
+        return [file for file in inside if file.is_file() and not _hidden(file.relative_to(path))]
+    if path.exists():
+        return [path]
+    matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207 (may be absolute)
+    if not matches:
+        raise InputError(f"{path}: no such file or folder. Check the path.")
+    return [file for match in matches if Path(match).exists() for file in _files(Path(match))]
+
+
+def _hidden(path: PurePath) -> bool:
+    return any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
+
+
+def _unpack(name: str, opener: Opener, size: int, path: Path | None = None) -> Iterator[Source]:
+    with _opened(name, opener) as stream:
+        head = stream.read(HEAD_BYTES)
+        members = zipfile.ZipFile(stream).infolist() if head.startswith(ZIP) else []
+    codec = next((codec for magic, codec in COMPRESSIONS.items() if head.startswith(magic)), None)
+    if codec:
+        yield from _unpack(name, partial(_decompressed, opener, codec), size * PACKING_RATIO)
+    elif members and not any(member.filename in WORKBOOK_PARTS for member in members):
+        for member in sorted(members, key=lambda member: member.filename):
+            if not member.is_dir() and not _hidden(PurePath(member.filename)):
+                inner = partial(_member, opener, member)
+                yield from _unpack(f"{name}/{member.filename}", inner, member.file_size)
+    elif head[257:262] == b"ustar":
+        raise InputError(f"{name}: a tar archive. Unpack it and give the folder.")
+    else:
+        yield Source(name, head, size if len(head) == HEAD_BYTES else len(head), opener, path)
+
+
+@contextmanager
+def _opened(name: str, opener: Opener) -> Iterator[IO[bytes]]:
+    try:
+        with opener() as stream:
+            yield stream
+    except DAMAGE as error:
+        raise InputError(f"{name}: cannot be read ({error}). Copy or export it again.") from error
+
+
+@contextmanager
+def _decompressed(opener: Opener, codec: Any) -> Iterator[IO[bytes]]:
+    with opener() as packed, codec.open(packed) as stream:
+        yield stream
+
+
+@contextmanager
+def _member(opener: Opener, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+    with opener() as packed, zipfile.ZipFile(packed) as archive:
+        try:
+            stream = archive.open(member)
+        except RuntimeError as error:  # a password, or a method that Python lacks
+            raise zipfile.BadZipFile(error) from error
+        with stream:
+            yield stream

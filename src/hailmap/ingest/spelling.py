@@ -1,0 +1,114 @@
+"""How the times of a table are spelled, with evidence from all its rows and its siblings."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from hailmap.errors import InputError
+from hailmap.ingest.cells import Table, label, title
+from hailmap.ingest.contents import content_of
+from hailmap.ingest.roles import Roles
+from hailmap.ingest.times import DATE_ORDERS, numeric_dates, read_times, with_dates
+from hailmap.ingest.values import as_text
+from hailmap.ingest.vocabulary import words_of
+from hailmap.settings import Reading
+
+
+@dataclass(frozen=True)
+class TimeColumn:
+    """Where a time is: in one column, or in a column of dates and one of times of day."""
+
+    column: str
+    date: str | None
+    utc: bool
+
+    def cells(self, rows: pl.DataFrame) -> pl.Series:
+        return with_dates(rows[self.date], rows[self.column]) if self.date else rows[self.column]
+
+    def read(self, rows: pl.DataFrame, date_order: str | None, pattern: str | None) -> pl.DataFrame:
+        times = read_times(self.cells(rows), date_order, pattern)
+        return times.with_columns(local=False) if self.utc else times
+
+
+def promote_date(table: Table, roles: Roles, prefix: str = "") -> None:
+    """Take a column named as a date for the time, if it is all there is and has times of day."""
+    date = roles.get(f"{prefix}date")
+    if date and f"{prefix}time" not in roles and content_of(table.sample[date]) == "time":
+        roles[f"{prefix}time"] = roles.pop(f"{prefix}date")
+
+
+def time_column(table: Table, roles: Roles, prefix: str = "") -> TimeColumn:
+    column, date = roles[f"{prefix}time"], None
+    if content_of(table.sample[column]) == "clock":
+        date = roles.get(f"{prefix}date") or roles.get("date") or roles.get("start_date")
+        if date is None:
+            raise InputError(
+                f"{table.name}: {label(table, column)} has times of day but no dates. "
+                f"Add a column of dates, or name it with --columns {prefix}date=COLUMN."
+            )
+    return TimeColumn(column, date, bool({"utc", "gmt"} & set(words_of(title(table, column)))))
+
+
+def check_times(table: Table, time: TimeColumn, order: str | None, pattern: str | None) -> None:
+    """Refuse a column of which hardly anything reads as a time."""
+    cells = time.cells(table.sample)
+    seconds = time.read(table.sample, order, pattern)["seconds"]
+    if cells.count() and (seconds > 10**8).sum() <= cells.count() / 10:
+        raise InputError(
+            f"{table.name}: cannot read {as_text(cells).drop_nulls().first()!r} in "
+            f"{label(table, time.column)} as a date and time. Give its pattern with "
+            "--time-format, such as '%d/%m/%Y %H:%M', or check --date-order and --columns."
+        )
+
+
+def date_orders(
+    tables: Sequence[Table], times: Iterable[TimeColumn], settings: Reading
+) -> list[str | None]:
+    """The order of day and month in each of some tables with the same columns."""
+    if settings.date_order not in (None, *DATE_ORDERS):
+        raise InputError(f"--date-order is {settings.date_order!r}: give dmy, mdy or ymd.")
+    if settings.date_order or settings.time_format:
+        return [settings.date_order] * len(tables)
+    columns = list(dict.fromkeys(time.date or time.column for time in times))
+    spelled = {table.likeness: table for table in reversed(tables)}
+    numeric = {key for key, one in spelled.items() if _dates(one.sample, columns).height}
+    dates = [_evidence(one, columns) if one.likeness in numeric else None for one in tables]
+    shown = [None if found is None else _order(found) for found in dates]
+    agreed = set(shown) - {None}
+    orders = []
+    for table, found, order in zip(tables, dates, shown, strict=True):
+        if found is not None and order is None and (found["a"] != found["b"]).any():
+            if len(agreed) != 1:
+                raise InputError(
+                    f"{table.name}: the dates in {label(table, columns[0])}, such as "
+                    f"{table.sample[columns[0]].drop_nulls()[0]!r}, can be read in more than one "
+                    "order. Give --date-order dmy or --date-order mdy."
+                )
+            (order,) = agreed
+        orders.append(order)
+    return orders
+
+
+def _dates(rows: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+    return pl.concat(numeric_dates(rows[column]) for column in columns)
+
+
+def _evidence(table: Table, columns: list[str]) -> pl.DataFrame:
+    """The dates of a table, as far into it as it takes to show their order."""
+    dates = _dates(table.sample, columns)
+    for chunk in table.chunks(columns, ()):
+        dates = pl.concat([dates, _dates(chunk, columns)]).unique()
+        if _order(dates):
+            break
+    return dates
+
+
+def _order(dates: pl.DataFrame) -> str | None:
+    a, b, c = dates
+    if (c < 100).all() and c.n_unique() > a.n_unique():
+        return None  # days change more often than years, so the year may come first
+    day_first, month_first = (a.is_between(13, 31) & (b <= 12)), (b.is_between(13, 31) & (a <= 12))
+    if day_first.any() == month_first.any():
+        return None
+    return "dmy" if day_first.any() else "mdy"

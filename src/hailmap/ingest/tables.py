@@ -1,0 +1,143 @@
+"""Open each source as a table, by its content and not its extension."""
+
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import PurePath
+
+import polars as pl
+
+from hailmap.errors import InputError
+from hailmap.ingest.cells import (
+    BATCH_ROWS,
+    SAMPLE_ROWS,
+    TOP_ROWS,
+    NoTableError,
+    Table,
+    find_header,
+    not_empty,
+    positions,
+    tidy,
+)
+from hailmap.ingest.delimited import Delimited
+from hailmap.ingest.sources import ZIP, Input, Source, find_sources
+from hailmap.settings import Reading
+
+PARQUET = b"PAR1"
+WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
+DATA_SUFFIXES = {".csv", ".tsv", ".parquet", ".xlsx", ".gz", ".zip", ".7z", ".rar", ".zst"}
+
+
+class Framed:
+    """A table that is already in columns: a frame, a Parquet file or a sheet."""
+
+    encoding: str | None = None
+    separator: str | None = None
+
+    def __init__(
+        self, name: str, frame: pl.LazyFrame, header: tuple[str, ...] | None, skip: int = 0
+    ) -> None:
+        self.name, self.header, self.skip = name, header, skip
+        with _explained(name):
+            self.frame = frame.select(
+                pl.nth(at).alias(position)
+                for at, position in enumerate(positions(frame.collect_schema().len()))
+            )
+            self.rows_estimate: int = frame.select(pl.len()).collect().item()
+            if not self.rows_estimate:
+                raise NoTableError("header only" if header else "empty")
+            self.sample = not_empty(tidy(self.frame.head(SAMPLE_ROWS).collect(), header))
+        self.likeness: Hashable = self
+
+    def chunks(self, columns: Collection[str], numeric: Collection[str]) -> Iterator[pl.DataFrame]:
+        rows = self.frame.select(*columns).with_row_index("line", self.skip + 1)
+        with _explained(self.name):
+            for chunk in rows.collect_batches(chunk_size=BATCH_ROWS):
+                yield tidy(chunk, self.header)
+
+
+def open_tables(inputs: Input, settings: Reading) -> tuple[list[Table], dict[str, str]]:
+    """The tables in `inputs`, and the reason why each other file holds none."""
+    return tables_of(find_sources(inputs), settings)
+
+
+def tables_of(
+    sources: Iterable[Source | pl.LazyFrame], settings: Reading
+) -> tuple[list[Table], dict[str, str]]:
+    tables: list[Table] = []
+    skipped: dict[str, str] = {}
+    separators: dict[str, str] = {}
+    frames = 0
+    for source in sources:
+        try:
+            if isinstance(source, Source):
+                name = source.name
+                tables += _tables(source, settings, separators)
+            else:
+                frames += 1
+                name = f"frame {frames}"
+                tables.append(_named(name, source))
+        except NoTableError as reason:
+            skipped[name] = str(reason)
+    return tables, skipped
+
+
+def _tables(source: Source, settings: Reading, separators: dict[str, str]) -> list[Table]:
+    if source.head.startswith(PARQUET):
+        return [_named(source.name, pl.scan_parquet(source.path or source.read(), glob=False))]
+    if source.head.startswith(WORKBOOKS):
+        return _sheets(source)
+    try:
+        return [Delimited(source, settings, separators)]
+    except UnicodeError:
+        if PurePath(source.name).suffix.lower() not in DATA_SUFFIXES:
+            raise NoTableError("not text, Parquet or Excel") from None
+        raise InputError(
+            f"{source.name}: not Parquet, Excel or text in a known encoding. "
+            "Export it again, or give --encoding."
+        ) from None
+
+
+def _named(name: str, frame: pl.LazyFrame) -> Table:
+    with _explained(name):
+        return Framed(name, frame, tuple(frame.collect_schema().names()))
+
+
+def _sheets(source: Source) -> list[Table]:
+    import fastexcel
+
+    with _explained(source.name, fastexcel.FastExcelError):
+        book = fastexcel.read_excel(source.read())
+        sheets = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in book.sheet_names
+        }
+    tables: list[Table] = []
+    reason = "empty"
+    for sheet, cells in sheets.items():
+        rows = [[(cell or "").strip() for cell in row] for row in cells.head(TOP_ROWS).rows()]
+        if any(map(any, rows)):
+            header, first = find_header(rows)
+            name = source.name if len(sheets) == 1 else f"{source.name}/{sheet}"
+            if first < cells.height:
+                tables.append(Framed(name, cells[first:].lazy(), header, first))
+            reason = "header only" if header else "not a table of positions"
+    if not tables:
+        raise NoTableError(reason)
+    return tables
+
+
+@contextmanager
+def _explained(name: str, damage: type[Exception] = pl.exceptions.PolarsError) -> Iterator[None]:
+    try:
+        yield
+    except (damage, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{name}: cannot be read ({cause}). Copy or export it again.") from error
+
+
+def nothing_usable(skipped: dict[str, str], wanted: str) -> InputError:
+    reasons = [f"{name}: {reason}" for name, reason in list(skipped.items())[:5]]
+    return InputError(
+        f"{'; '.join(reasons) or 'The input has no files'}. Found no {wanted}: "
+        "give a table with a latitude and a longitude in each row."
+    )

@@ -1,0 +1,63 @@
+"""Cells of any type as IDs, degrees and amounts. What is unreadable becomes null."""
+
+import polars as pl
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Text as it is, and 17 or 17.0 as '17'."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+        return pl.Series(cells.name, [None] * len(cells), pl.String)
+    if not cells.dtype.is_float():
+        return cells.cast(pl.String)
+    cells = cells.fill_nan(None)
+    whole = cells.cast(pl.Int64, strict=False)
+    return whole.cast(pl.String).zip_with((whole == cells).fill_null(False), cells.cast(pl.String))
+
+
+def as_id(cells: pl.Series) -> pl.Series:
+    """Text without the apostrophe that keeps a spreadsheet from running it as a formula."""
+    text = as_text(cells)
+    return text.str.replace(r"^'([=+\-@])", "$1") if text.str.starts_with("'").any() else text
+
+
+def as_number(cells: pl.Series) -> pl.Series:
+    """Finite numbers, with a decimal point or a decimal comma."""
+    if not cells.dtype.is_numeric():
+        text = as_text(cells)
+        cells = text.cast(pl.Float64, strict=False)
+        if cells.null_count() > text.null_count():
+            spellings = {",": ".", "\N{MINUS SIGN}": "-", "'": ""}
+            cells = text.str.replace_many(spellings).cast(pl.Float64, strict=False)
+    numbers = cells.cast(pl.Float64)
+    finite = numbers.is_finite()
+    return numbers if finite.all() else numbers.set(~finite, None)
+
+
+def as_degrees(cells: pl.Series) -> pl.Series:
+    """Numbers, or '122.4° W'."""
+    numbers = as_number(cells)
+    if cells.dtype != pl.String or numbers.null_count() == cells.null_count():
+        return numbers
+    signed = cells.str.replace(r"^([\d.,]+)[\s°]*[SW]$", "-$1").str.strip_chars_end("° NE")
+    return as_number(signed)
+
+
+def as_amount(cells: pl.Series, decimal: str) -> pl.Series:
+    """Fares and distances, which may have a currency sign and their thousands grouped."""
+    if cells.dtype != pl.String:
+        return as_number(cells)
+    bare = cells.str.replace_all(r"[\p{Sc}\s'\u2019元]|^[A-Z]{1,3}|[A-Z]{3}$", "")
+    group = "." if decimal == "," else ","
+    grouped = bare.str.contains(rf"^-?[1-9]\d{{0,2}}(\{group}\d{{3}})+(\{decimal}\d*)?$")
+    joined = bare.str.replace_all(group, "", literal=True)
+    return as_number(joined.zip_with(grouped.fill_null(False), bare))
+
+
+def most(found: pl.Series) -> bool:
+    """Whether something holds for most of the cells that it could be asked of."""
+    return found.sum() > found.count() / 2
+
+
+def decimal_mark(degrees: pl.Series) -> str:
+    """The mark that a file's coordinates use, since they never group their thousands."""
+    return "," if most(as_text(degrees).str.contains(",", literal=True)) else "."
