@@ -1,1 +1,29 @@
 """hailmap tells a vacant taxi where to go."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hailmap.errors import InputError
+
+if TYPE_CHECKING:
+    from hailmap.advice.answers import Advice
+    from hailmap.advice.building import build
+    from hailmap.advice.model import Model, load
+    from hailmap.ingest.trips import extract_trips
+
+__all__ = ["Advice", "InputError", "Model", "build", "extract_trips", "load"]
+
+# Imported on first use, so that a program that only answers never loads Polars or JAX.
+_HOMES = {
+    "Advice": "advice.answers",
+    "Model": "advice.model",
+    "load": "advice.model",
+    "build": "advice.building",
+    "extract_trips": "ingest.trips",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hailmap' has no attribute {name!r}")
+    return getattr(import_module(f"hailmap.{_HOMES[name]}"), name)

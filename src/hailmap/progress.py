@@ -8,3 +8,8 @@ Progress = Callable[[str, float, float], None]
 
 def silent(stage: str, done: float, total: float) -> None:
     """Report nothing."""
+
+
+def named(progress: Progress, stage: str) -> Progress:
+    """Report under another name."""
+    return lambda _, done, total: progress(stage, done, total)

@@ -81,5 +81,23 @@ class Learning(Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(Reading, Cleaning, Learning):
+class Extraction(Reading, Cleaning):
+    """All settings on the way from files to trips."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Extraction, Learning):
     """All settings of a build."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Asking(Checked):
+    """What a cab asks for."""
+
+    top: int = setting(5, "How many areas to name.", (1, 100))
+    radius_m: float = setting(3000.0, "How far away they may be.", (1, 50_000))
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskingMany(Asking, Reading):
+    """What a file of queries asks for, and how to read it."""

@@ -30,4 +30,4 @@ TRIP = pl.Schema(
     }
 )
 
-TRIP_RECORD = pl.Schema({**TRIP, **ORIGIN})
+TRIP_RECORD = pl.Schema([*TRIP.items(), *ORIGIN.items()])

@@ -1,0 +1,3 @@
+from hailmap.cli.app import main
+
+main()

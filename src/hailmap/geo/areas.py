@@ -1,0 +1,51 @@
+"""The areas that a model knows, numbered from south to north."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hailmap.arrays import Floats, Ints
+from hailmap.geo.distance import DEGREE_M, distance_m
+from hailmap.geo.grid import Grid
+
+
+@dataclass(frozen=True)
+class Areas:
+    tiling: Grid
+    keys: Ints
+    """Sorted, which also sorts the centres by latitude."""
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @cached_property
+    def centres(self) -> tuple[Floats, Floats]:
+        return self.tiling.centre(self.keys)
+
+    @cached_property
+    def circle(self) -> tuple[float, float, float]:
+        """The latitude, longitude and radius in metres of a circle around all areas."""
+        lats, lons = self.centres
+        lat, lon = float(lats[len(self) // 2]), float(np.sort(lons)[len(self) // 2])
+        return lat, lon, float(distance_m(lat, lon, lats, lons).max())
+
+    def names(self, area: Ints) -> list[str]:
+        return self.tiling.names(self.keys[area])
+
+    def number(self, keys: Ints) -> Ints:
+        """The number of each key, or -1."""
+        found = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
+        return np.where(self.keys[found] == keys, found, -1)
+
+    def at(self, lat: Floats, lon: Floats) -> Ints:
+        """The number of the area at each position, or -1."""
+        return self.number(self.tiling.locate(lat, lon))
+
+    def within(self, lat: float, lon: float, radius_m: float) -> tuple[Ints, Floats]:
+        """The areas whose centres lie within a radius, and their distances."""
+        lats, lons = self.centres
+        south, north = lats.searchsorted([lat - radius_m / DEGREE_M, lat + radius_m / DEGREE_M])
+        metres = distance_m(lat, lon, lats[south:north], lons[south:north])
+        near = np.flatnonzero(metres <= radius_m)
+        return near + south, metres[near]

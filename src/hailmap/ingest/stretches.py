@@ -1,0 +1,137 @@
+"""From one bucket's clean rows to its trips and searches."""
+
+from dataclasses import dataclass
+
+import polars as pl
+from polars import col
+
+from hailmap.geo.distance import distance_m
+from hailmap.ingest.columns import TRIP
+from hailmap.ingest.tally import Tally
+from hailmap.settings import Cleaning
+
+WALKING_M_S = 2.0
+"""GPS noise alone moves a parked cab no faster than this."""
+NON_STOP_M_S = 15.0
+NON_STOP_S = 150
+"""A cab this fast over this short a vacant stretch has not stopped to change passengers."""
+STOOD_M = 300
+"""A cab that moved less than this during a silence was standing."""
+
+SEARCH_COLUMNS = [name for name in TRIP if name != "fare"]
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """All that is known of some drivers."""
+
+    trips: pl.DataFrame
+    searches: pl.DataFrame
+    """The columns of trips but the fare. `queued` marks those that ended in a silent wait."""
+    legs: pl.DataFrame | None = None
+    """Pairs of consecutive fixes, each with the row of its `search`, if it is part of one."""
+
+
+def from_fixes(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Bucket:
+    """A stretch runs from the first fix in one state to the first fix in the other."""
+    cut = col("jump") | (col("leg_s") > settings.gap_s)
+    fixes = fixes.with_columns(cut=cut)
+    stretches = _changes(
+        fixes.with_row_index("row").with_columns(
+            odometer_m=col("leg_m").cum_sum(), cuts=col("cut").cum_sum()
+        )
+    )
+    seconds, metres, whole = col("seconds"), col("distance_m"), col("silences") == 0
+    inner = ~col("first") & whole
+    non_stop = (seconds < NON_STOP_S) & (metres > NON_STOP_M_S * seconds)
+    vacant_flicker = inner & ~col("occupied") & ((seconds < settings.flicker_s) | non_stop)
+    stretches = _changes(tally.set_aside(stretches, {"vacant flicker": vacant_flicker}))
+    moved_m = distance_m(col("lat"), col("lon"), col("end_lat"), col("end_lon"))
+    parked = (moved_m < settings.min_trip_m) & (metres < WALKING_M_S * seconds)
+    stretches = _changes(
+        tally.set_aside(
+            stretches,
+            {
+                "occupied flicker": inner & col("occupied") & (seconds < settings.flicker_s),
+                "meter on while parked": inner & col("occupied") & parked,
+            },
+        )
+    )
+
+    # Meters sleep in a queue, so a cab that wakes occupied where it stood has picked up there.
+    woke = col("cut") & (col("leg_m") < STOOD_M) & (col("leg_s") <= settings.max_search_s)
+    stretches = stretches.with_columns(
+        seen=~col("first") & (~col("cut") | (woke & col("occupied"))),
+        queued=woke.shift(-1, fill_value=False),
+        start_time="time",
+        start_lat="lat",
+        start_lon="lon",
+    )
+    unseen = ~col("seen") | col("end_time").is_null()
+    trips = tally.set_aside(
+        stretches.filter("occupied"),
+        {
+            "trip with an unseen end": unseen,
+            "trip cut by a silence": ~whole,
+            "trip too long": seconds > settings.max_trip_s,
+        },
+    )
+    searches = tally.set_aside(
+        stretches.filter(~col("occupied")),
+        {
+            "vacant with an unseen end": unseen,
+            "break": ~(whole | col("queued")) | (seconds > settings.max_search_s),
+        },
+    )
+    return Bucket(
+        trips.with_columns(fare=None).select(TRIP.names()).cast(TRIP),
+        searches.select(*SEARCH_COLUMNS, "queued"),
+        _legs(fixes, searches),
+    )
+
+
+def _changes(rows: pl.DataFrame) -> pl.DataFrame:
+    """Keep the rows where the state changes, and measure each up to the next."""
+
+    def following(name: str) -> pl.Expr:
+        return pl.when(~col("first").shift(-1)).then(col(name).shift(-1))
+
+    return rows.filter(col("first") | (col("occupied") != col("occupied").shift())).with_columns(
+        end_row=following("row"),
+        end_time=following("time"),
+        end_lat=following("lat"),
+        end_lon=following("lon"),
+        seconds=following("time") - col("time"),
+        # Rounded, as the odometer's last digits depend on who else is in the bucket.
+        distance_m=(following("odometer_m") - col("odometer_m")).round(),
+        silences=following("cuts") - col("cuts"),
+    )
+
+
+def _legs(fixes: pl.DataFrame, searches: pl.DataFrame) -> pl.DataFrame:
+    spans = searches.select(row=col("row") + 1, end_row="end_row").with_row_index("search")
+    return (
+        fixes.lazy()
+        .with_row_index("row")
+        .with_columns(from_lat=col("lat").shift(), from_lon=col("lon").shift())
+        .join_asof(spans.lazy(), on="row")
+        .with_columns(search=pl.when(col("row") <= col("end_row")).then("search"))
+        .filter(~col("first") & (~col("cut") | col("search").is_not_null()))
+        .select("search", "time", "from_lat", "from_lon", "lat", "lon", "leg_s", "leg_m")
+        .collect()
+    )
+
+
+def from_trips(trips: pl.DataFrame, settings: Cleaning) -> Bucket:
+    """Without tracks, a search is the gap between a drop-off and the driver's next pick-up."""
+    gaps = trips.select(
+        "driver",
+        *(col(f"end_{name}").alias(f"start_{name}") for name in ("time", "lat", "lon")),
+        *(col(f"start_{name}").shift(-1).alias(f"end_{name}") for name in ("time", "lat", "lon")),
+        same=(col("driver") == col("driver").shift(-1)) & (col("driver") != ""),
+    )
+    seconds = col("end_time") - col("start_time")
+    straight_m = distance_m(col("start_lat"), col("start_lon"), col("end_lat"), col("end_lon"))
+    searches = gaps.filter("same", seconds.is_between(settings.flicker_s, settings.max_search_s))
+    searches = searches.with_columns(distance_m=straight_m)
+    return Bucket(trips.select(TRIP.names()), searches.select(*SEARCH_COLUMNS, queued=False))
