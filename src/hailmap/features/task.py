@@ -1,0 +1,102 @@
+"""What a scorer learns from: pick-ups, and the places that they were chosen among."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from hailmap.arrays import Bools, Floats, Ints
+from hailmap.geo.distance import east_of
+
+ANYONE = 0
+"""The number of the unknown driver. Known drivers count from 1."""
+VALIDATION_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Pickups:
+    driver: Ints
+    slot: Ints
+    place: Ints
+    time: Ints
+    day: Ints
+    lat: Floats
+    lon: Floats
+    trip_s: Ints
+    trip_m: Floats
+
+    def __len__(self) -> int:
+        return len(self.place)
+
+    def where(self, chosen: Bools | Ints) -> Self:
+        return replace(self, **{f.name: getattr(self, f.name)[chosen] for f in fields(self)})
+
+
+@dataclass(frozen=True)
+class Places:
+    """Areas or points."""
+
+    lat: Floats
+    lon: Floats
+    group: Ints
+    """Sorted. Places compete within a group: all areas of the city, or the points of one area."""
+    pois: Floats
+    """Places x classes counts, with a last column for POIs of no class."""
+
+    def __len__(self) -> int:
+        return len(self.lat)
+
+
+@dataclass(frozen=True)
+class Task:
+    pickups: Pickups
+    places: Places
+    drivers: int
+    """How many driver numbers there are, `ANYONE` included."""
+
+    def split(self) -> tuple[Self, Self]:
+        """Earlier days to learn from, and later ones to validate on."""
+        later = is_later(self.pickups.day, self.pickups.time)
+        return (
+            replace(self, pickups=self.pickups.where(~later)),
+            replace(self, pickups=self.pickups.where(later)),
+        )
+
+    def counts(self) -> Floats:
+        return np.bincount(self.pickups.place, minlength=len(self.places)).astype(float)
+
+    def attributes(self) -> Floats:
+        """The paper's 18 attributes of each place (section 3.2), standardised."""
+        pickups, places, counts = self.pickups, self.places, self.counts()
+
+        def mean(values: Floats | Ints) -> Floats:
+            """Equations 1 and 2. A place with no pick-up takes the city's mean."""
+            totals = np.bincount(pickups.place, values, len(places))
+            return np.where(counts > 0, totals / np.maximum(counts, 1), values.mean())
+
+        classed = places.pois[:, :-1]
+        columns = np.column_stack(
+            [
+                np.log1p(counts),
+                np.log1p(mean(pickups.trip_s)),
+                np.log1p(mean(pickups.trip_m)),
+                np.log1p(places.pois.sum(1)),
+                classed / np.maximum(classed.sum(1, keepdims=True), 1),  # Equation 3.
+                places.lat,
+                east_of(places.lon, places.lon[0]),
+            ]
+        )
+        return standardised(columns)
+
+
+def standardised(columns: Floats) -> Floats:
+    spread = columns.std(0)
+    scaled = (columns - columns.mean(0)) / np.where(spread > 1e-9, spread, 1)
+    return scaled.clip(-5, 5).astype(np.float32)
+
+
+def is_later(day: Ints, time: Ints) -> Bools:
+    """Mark the last whole days, or the last hours where whole days would take too much."""
+    cut = np.quantile(time, 1 - VALIDATION_SHARE)
+    whole_days = day >= day[time >= cut].min()
+    return whole_days if whole_days.mean() <= 2.5 * VALIDATION_SHARE else time > cut

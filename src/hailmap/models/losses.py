@@ -1,0 +1,18 @@
+"""Losses, one value an example."""
+
+import jax
+import jax.numpy as jnp
+
+from hailmap.models.network import Array
+
+
+def choice(logits: Array, target: Array) -> Array:
+    """Sampled softmax. The first candidate is the one that was chosen."""
+    return jax.nn.logsumexp(logits, axis=1) - logits[:, 0]
+
+
+def poisson(logits: Array, target: Array) -> Array:
+    return (jnp.exp(jnp.minimum(logits, 20)) - target * logits)[:, 0]
+
+
+LOSSES = {"choice": choice, "poisson": poisson}

@@ -1,0 +1,124 @@
+"""DeepFM's forward pass, written once over an array namespace: JAX trains, NumPy answers.
+
+Fields are grouped into sides, such as the driver, the slot and the area. The linear part, the FM
+and the first deep layer are all sums over fields, so a side reduces to one short code for each of
+its entities. A row then costs a sum of codes and the layers after the first, whatever the number
+of fields, and no table of rows is ever stored.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hailmap.arrays import Floats, Ints
+
+Array = Any
+"""An array of either namespace."""
+Weights = dict[str, Array]
+HEAD = "head"
+
+
+class Side(NamedTuple):
+    """The fields of some entities, one row each."""
+
+    ids: Array
+    """Categorical fields, as rows of the side's one embedding table."""
+    numbers: Array
+    """Numeric fields. Each scales an embedding of its own, so it crosses in the FM too."""
+
+
+class Code(NamedTuple):
+    bias: Array
+    """The linear terms, and the FM's pairs within the side."""
+    vector: Array
+    """The sum of the side's embeddings."""
+    hidden: Array
+    """The side's share of the first deep layer."""
+
+
+def side(*ids: Ints, numbers: Floats | None = None) -> Side:
+    """Declare a side from its categorical fields, each counted from 0, and its numeric ones."""
+    size = len(ids[0] if numbers is None else numbers)
+    first = np.cumsum([0, *(field.max() + 1 for field in ids)])[:-1]
+    return Side(
+        (np.array(ids).reshape(len(ids), size).T + first).astype(np.int32),
+        np.zeros((size, 0), np.float32) if numbers is None else numbers.astype(np.float32),
+    )
+
+
+def initial_weights(
+    sides: dict[str, Side], embedding: int, layers: Sequence[int], rng: np.random.Generator
+) -> dict[str, Weights]:
+    """With no `layers`, the network is a plain FM."""
+
+    def normal(scale: float, *shape: int) -> Floats:
+        return (scale * rng.standard_normal(shape)).astype(np.float32)
+
+    weights = {HEAD: {"bias": normal(0, 1)}}
+    for n, (ins, outs) in enumerate(zip(layers, [*layers[1:], 1], strict=False)):
+        weights[HEAD] |= {f"b{n}": normal(0, ins), f"w{n}": normal(ins**-0.5, ins, outs)}
+    width = layers[0] if layers else 0
+    for name, (ids, numbers) in sides.items():
+        # Column 0 of an embedding is its linear weight.
+        weights[name] = {
+            "ids": normal(0.02, ids.max(initial=-1) + 1, 1 + embedding),
+            "numbers": normal(0.02, numbers.shape[1], 1 + embedding),
+            "first": normal(embedding**-0.5, ids.shape[1] + numbers.shape[1], embedding, width),
+        }
+    return weights
+
+
+def encode(xp: Any, weights: Weights, fields: Side) -> Code:
+    ids, numbers = fields
+    count = ids.shape[-1]
+    scaled, first = weights["numbers"], weights["first"]
+    total = numbers @ scaled
+    squares = numbers**2 @ (scaled[:, 1:] ** 2).sum(-1)
+    hidden = numbers @ xp.einsum("fk,fkh->fh", scaled[:, 1:], first[count:])
+    for field in range(count):
+        embedded = weights["ids"][ids[..., field]]
+        total = total + embedded
+        squares = squares + (embedded[..., 1:] ** 2).sum(-1)
+        hidden = hidden + embedded[..., 1:] @ first[field]
+    vector = total[..., 1:]
+    return Code(total[..., 0] + 0.5 * ((vector**2).sum(-1) - squares), vector, hidden)
+
+
+def forward(xp: Any, head: Weights, codes: Sequence[Code]) -> Array:
+    """The logit of each row. Codes broadcast, so put the smallest first."""
+    logit, vector, hidden = codes[0]
+    logit, hidden = logit + head["bias"][0], hidden + head.get("b0", 0)
+    for n, code in enumerate(codes[1:], 2):
+        logit = logit + code.bias + xp.einsum("...k,...k->...", vector, code.vector)
+        hidden = hidden + code.hidden
+        if n < len(codes):
+            vector = vector + code.vector
+    if "w0" not in head:
+        return logit
+    rows = hidden.shape[:-1]
+    hidden = hidden.reshape(-1, hidden.shape[-1])
+    for n in range(len(head) // 2):
+        hidden = xp.maximum(hidden + head[f"b{n}"] if n else hidden, 0) @ head[f"w{n}"]
+    return logit + hidden.reshape(rows)
+
+
+def pick(code: Code, rows: Array) -> Code:
+    return Code(code.bias[rows], code.vector[rows], code.hidden[rows])
+
+
+@dataclass(frozen=True)
+class Network:
+    """A trained network, reduced to what answering needs."""
+
+    head: Weights
+    codes: dict[str, Code]
+
+    @classmethod
+    def of(cls, weights: dict[str, Weights], sides: dict[str, Side]) -> "Network":
+        return cls(weights[HEAD], {name: encode(np, weights[name], sides[name]) for name in sides})
+
+    def logits(self, rows: dict[str, Ints]) -> Floats:
+        """`rows` holds, for each side, entity numbers that broadcast together."""
+        return forward(np, self.head, [pick(code, rows[name]) for name, code in self.codes.items()])

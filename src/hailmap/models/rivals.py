@@ -1,0 +1,33 @@
+"""Drawing the places that a pick-up is compared with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hailmap.arrays import Floats, Ints
+
+FLATTENING = 0.75
+"""Rivals are drawn by popularity to this power: mostly hard cases, but every place sometimes."""
+
+
+@dataclass(frozen=True)
+class Urns:
+    """Weighted draws within groups, in constant time, from a table of tickets."""
+
+    tickets: Ints
+    first: Ints
+    size: Ints
+    log_chance: Floats
+    """Of each item, up to a constant of its group."""
+
+    @classmethod
+    def of(cls, group: Ints, counts: Floats) -> "Urns":
+        """`group` is sorted."""
+        shares = np.ceil((counts + 0.5) ** FLATTENING).astype(np.int64)
+        size = np.bincount(group, shares).astype(np.int64)
+        tickets = np.repeat(np.arange(len(group), dtype=np.int32), shares)
+        return cls(tickets, np.cumsum(size) - size, size, np.log(shares, dtype=np.float32))
+
+    def draw(self, group: Ints, count: int, rng: np.random.Generator) -> Ints:
+        ticket = (rng.random((len(group), count)) * self.size[group, None]).astype(np.int64)
+        return self.tickets[self.first[group, None] + ticket]

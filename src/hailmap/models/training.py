@@ -1,0 +1,140 @@
+"""The training loop: compiled epochs, and early stopping on later days."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from hailmap.models.examples import Examples, Lesson
+from hailmap.models.losses import LOSSES
+from hailmap.models.network import (
+    HEAD,
+    Array,
+    Side,
+    Weights,
+    encode,
+    forward,
+    initial_weights,
+    pick,
+)
+from hailmap.progress import Progress, silent
+
+EPOCH_EXAMPLES = 500_000
+"""A larger lesson is sampled afresh for each epoch, which bounds time and memory."""
+MIN_STEPS = 64
+MAX_BATCH = 1024
+PATIENCE = 2
+MIN_GAIN = 3e-4
+"""An epoch must lower the validation loss by this much to count as better."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    loss: str
+    embedding: int
+    layers: tuple[int, ...]
+    max_epochs: int
+    seed: int
+    learning_rate: float = 0.005
+    id_penalty: float = 0.0
+    """A Gaussian prior on ID embeddings: the precision, against the loss summed over examples."""
+
+
+def logits(weights: dict[str, Weights], sides: dict[str, Side], rows: dict[str, Array]) -> Array:
+    """The training forward pass. A side is encoded whole where that is less work."""
+    codes = [
+        pick(encode(jnp, weights[name], fields), rows[name])
+        if len(fields.ids) < rows[name].size
+        else encode(jnp, weights[name], Side(*(x[rows[name]] for x in fields)))
+        for name, fields in sorted(sides.items(), key=lambda item: rows[item[0]].size)
+    ]
+    return forward(jnp, weights[HEAD], codes)
+
+
+def _loss(loss: str, weights: Any, sides: dict[str, Side], batch: Examples) -> Array:
+    predicted = logits(weights, sides, batch.rows) + batch.offset
+    return (LOSSES[loss](predicted, batch.target) * batch.weight).mean()
+
+
+@partial(jax.jit, static_argnums=0, donate_argnums=1)
+def _epoch(
+    loss: str, state: Any, sides: Any, batches: Examples, steps: int, rate: float, penalty: float
+) -> Any:
+    """`steps` is traced, so that one compilation serves the earlier days and then all days."""
+
+    def objective(weights: Any, batch: Examples) -> Array:
+        prior = sum((weights[name]["ids"] ** 2).sum() for name in sides)
+        return _loss(loss, weights, sides, batch) + 0.5 * penalty * prior
+
+    def step(n: Array, state: Any) -> Any:
+        weights, moments, average = state
+        gradient = jax.grad(objective)(weights, jax.tree.map(lambda x: x[n], batches))
+        updates, moments = optax.scale_by_adam().update(gradient, moments)
+        weights = jax.tree.map(lambda w, u: w - rate * u, weights, updates)
+        # An average over the last half epoch removes the steps' noise without a schedule.
+        return weights, moments, optax.incremental_update(weights, average, 2 / (steps + 2))
+
+    return jax.lax.fori_loop(0, steps, step, state)
+
+
+@partial(jax.jit, static_argnums=0)
+def _mean_loss(loss: str, weights: Any, sides: Any, batches: Examples) -> Array:
+    return jax.lax.map(partial(_loss, loss, weights, sides), batches).mean()
+
+
+def _batched(lesson: Lesson, batch: int, room: int, rng: np.random.Generator) -> Examples:
+    """Shuffled examples as `room` batches; they repeat to fill it."""
+    chosen = rng.choice(lesson.size, min(lesson.size, room * batch), replace=False)
+    return jax.tree.map(
+        lambda x: x.astype(np.float32 if x.dtype.kind == "f" else np.int32).reshape(
+            room, batch, *x.shape[1:]
+        ),
+        lesson.draw(np.resize(chosen, room * batch), rng),
+    )
+
+
+def _steps(lesson: Lesson, batch: int) -> int:
+    return math.ceil(min(lesson.size, EPOCH_EXAMPLES) / batch)
+
+
+def epochs(lesson: Lesson, recipe: Recipe, batch: int, room: int = 0) -> Iterator[Any]:
+    """Yield the weights after each epoch, without end."""
+    rng = np.random.default_rng(recipe.seed)
+    weights = initial_weights(lesson.sides, recipe.embedding, recipe.layers, rng)
+    zeros = partial(jax.tree.map, np.zeros_like, weights)
+    state = (weights, optax.ScaleByAdamState(np.int32(0), zeros(), zeros()), weights)
+    sides, steps = jax.device_put(lesson.sides), _steps(lesson, batch)
+    rate, penalty = recipe.learning_rate, recipe.id_penalty / lesson.size
+    state = jax.tree.map(jnp.array, state)
+    while True:
+        batches = _batched(lesson, batch, max(room, steps), rng)
+        state = _epoch(recipe.loss, state, sides, batches, steps, rate, penalty)
+        yield jax.tree.map(np.array, state[2])
+
+
+def train(
+    earlier: Lesson, later: Lesson, whole: Lesson, recipe: Recipe, progress: Progress = silent
+) -> dict[str, Weights]:
+    """Find on `later` how many epochs of `earlier` are best, then spend as many on `whole`."""
+    batch = min(MAX_BATCH, 2 ** max(4, (whole.size // MIN_STEPS).bit_length() - 1))
+    room, best, least = _steps(whole, batch), 1, math.inf
+    if earlier.size and later.size:
+        checks = _batched(later, batch, _steps(later, batch), np.random.default_rng(recipe.seed))
+        trained = islice(epochs(earlier, recipe, batch, room), recipe.max_epochs)
+        for epoch, weights in enumerate(trained, 1):
+            loss = float(_mean_loss(recipe.loss, weights, later.sides, checks))
+            if loss < least - MIN_GAIN:
+                best, least = epoch, loss
+            progress("Training", epoch, 2 * best + PATIENCE)
+            if epoch >= best + PATIENCE:
+                break
+    for epoch, weights in enumerate(islice(epochs(whole, recipe, batch, room), best), 1):  # noqa: B007
+        progress("Training", best + PATIENCE + epoch, 2 * best + PATIENCE)
+    return weights

@@ -1,0 +1,56 @@
+"""The contract that every registered scorer keeps."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from planted import rush_hours
+
+from hailmap.advice import store
+from hailmap.features.task import ANYONE
+from hailmap.models.network import Code, Network
+from hailmap.models.registry import SCORERS
+from hailmap.models.scorer import Rows
+from hailmap.progress import silent
+from hailmap.settings import Learning
+
+each_scorer = pytest.mark.parametrize("name", SCORERS)
+TABLE = Rows(*np.ix_(range(9), range(48), range(12)))
+
+
+@cache
+def fitted(name):
+    return SCORERS[name].fit(rush_hours(), Learning(), silent)
+
+
+def table(scorer):
+    return np.broadcast_to(scorer.score(TABLE), (9, 48, 12))
+
+
+@each_scorer
+@pytest.mark.parametrize("driver", [ANYONE, 1])
+def test_the_planted_pattern_is_found(name, driver):
+    assert table(fitted(name))[driver, [8, 18]].argmax(1).tolist() == [3, 9]
+
+
+@each_scorer
+def test_scores_are_finite_and_never_negative(name):
+    assert (np.isfinite(table(fitted(name))) & (table(fitted(name)) >= 0)).all()
+
+
+@each_scorer
+def test_the_same_seed_gives_the_same_scores(name):
+    again = SCORERS[name].fit(rush_hours(), Learning(), silent)
+    np.testing.assert_array_equal(table(again), table(fitted(name)))
+
+
+@each_scorer
+def test_scores_survive_save_and_load(name, tmp_path):
+    store.save(fitted(name), tmp_path / "scorer")
+    loaded = store.load(tmp_path / "scorer", [SCORERS[name], Network, Code])
+    np.testing.assert_array_equal(table(loaded), table(fitted(name)))
+
+
+@pytest.mark.parametrize("name", ["STC_DeepFM", "FM"])
+def test_a_drivers_habit_is_learned(name):
+    assert table(fitted(name))[2, 8].argmax() == 6

@@ -1,0 +1,41 @@
+"""Hand-built learning tasks whose answers are known."""
+
+import numpy as np
+
+from hailmap.features.task import Pickups, Places, Task
+from hailmap.geo.distance import DEGREE_M
+
+
+def pickups_at(place, north_m=0.0, east_m=0.0, slot=8, driver=1):
+    """Pick-ups over ten days, at metres from a place on the equator."""
+    place, north_m, east_m, slot, driver = np.broadcast_arrays(place, north_m, east_m, slot, driver)
+    day = np.arange(len(place)) * 10 // len(place)
+    return Pickups(
+        driver=driver,
+        slot=slot,
+        place=place,
+        time=day * 86_400 + slot % 24 * 3600,
+        day=day,
+        lat=north_m / DEGREE_M,
+        lon=30 + east_m / DEGREE_M,
+        trip_s=np.full(len(place), 600),
+        trip_m=np.full(len(place), 3000.0),
+    )
+
+
+def row_of_places(count):
+    east_m = 300.0 * np.arange(count)
+    return Places(
+        np.zeros(count), 30 + east_m / DEGREE_M, np.zeros(count, int), np.zeros((count, 13))
+    )
+
+
+def rush_hours(size=6000):
+    """Of 12 places, 3 is the busiest at 08:00 and 9 at 18:00. Driver 2 also favours place 6."""
+    rng = np.random.default_rng(0)
+    slot, driver = rng.choice([8, 18], size), rng.integers(1, 9, size)
+    place = np.where(rng.random(size) < 0.5, np.where(slot == 8, 3, 9), rng.integers(12, size=size))
+    place[(driver == 2) & (rng.random(size) < 0.6)] = 6
+    scatter = rng.normal(0, 10, (2, size))
+    pickups = pickups_at(place, scatter[0], 300.0 * place + scatter[1], slot, driver)
+    return Task(pickups, row_of_places(12), 9)
