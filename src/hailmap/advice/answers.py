@@ -1,0 +1,52 @@
+"""Questions and answers, as columns for many cabs and as objects for one."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from hailmap.arrays import Floats, Ints
+
+
+class Queries(NamedTuple):
+    lat: Floats
+    lon: Floats
+    time: Ints
+    """Unix seconds, or -1 where it was unreadable."""
+    driver: Ints
+    """Driver numbers, or -1 for a name that the model does not know."""
+
+
+class Answers(NamedTuple):
+    area: Ints
+    """Queries x ranks, filled with -1."""
+    figures: dict[str, Floats]
+    """Queries x ranks, filled with NaN."""
+    notes: Ints
+
+
+@dataclass(frozen=True)
+class Point:
+    lat: float
+    lon: float
+
+
+@dataclass(frozen=True)
+class Area:
+    area: str
+    lat: float
+    lon: float
+    points: list[Point]
+    """The places to stop at, best first."""
+    score: float
+    """What the goal ranks by. Higher is better."""
+    wait_min: float | None = None
+    """The expected minutes from now to a fare, the drive included."""
+
+
+@dataclass(frozen=True)
+class Advice:
+    areas: list[Area]
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        areas = [{**vars(a), "points": [dict(vars(p)) for p in a.points]} for a in self.areas]
+        return {"areas": areas, "notes": self.notes}

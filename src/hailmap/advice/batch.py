@@ -1,0 +1,61 @@
+"""A table of queries in, a table of answers out."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from polars import col
+
+from hailmap.advice.answers import Queries
+from hailmap.advice.model import YEARS, Model
+from hailmap.advice.notes import spelled
+from hailmap.advice.ranking import BLOCK_ROWS, rank
+from hailmap.geo.clock import DAY_S
+from hailmap.ingest.queries import read_queries
+from hailmap.ingest.sources import Input
+from hailmap.settings import AskingMany
+
+
+def answer_table(model: Model, source: Input, options: dict[str, Any]) -> pl.DataFrame:
+    asking = AskingMany.of(options)
+    table = read_queries(source, model.clock.timezone, asking)
+    time = col("time")
+    numbers = {name: model.driver_number(name) for name in table["driver"].drop_nulls().unique()}
+    table = table.select(
+        col("lat", "lon").fill_null(np.nan),
+        pl.when(time.is_between(0, len(YEARS) * 365 * DAY_S)).then(time).otherwise(-1),
+        col("driver").replace_strict(numbers, default=0, return_dtype=pl.Int64),
+    )
+    queries = Queries(*(column.to_numpy() for column in table))
+    answers = rank(model, queries, asking.top, asking.radius_m)
+
+    query, column = np.nonzero((answers.area >= 0) | (np.arange(asking.top) == 0))
+    area = answers.area[query, column]
+    driver, slot = np.maximum(queries.driver, 0)[query], model.clock.slot(queries.time)[query]
+    point = np.full(len(area), -1)
+    for start in range(0, len(area), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        point[block] = model.stops.ranked(driver[block], slot[block], area[block])[:, 0]
+    point[area < 0] = -1
+
+    def gather(values: Any, rows: Any, kind: Any = pl.Float64) -> pl.Series:
+        return pl.Series(values, dtype=kind).gather(pl.Series(rows).replace(-1, None))
+
+    lats, lons = model.areas.centres
+    figures = {name: values[query, column] for name, values in answers.figures.items()}
+    notes, note = np.unique(answers.notes[query], return_inverse=True)
+    return pl.DataFrame(
+        {
+            "query": query,
+            "rank": pl.Series(np.where(area < 0, 0, column + 1)).replace(0, None),
+            "area": gather(model.areas.names(np.arange(len(lats))), area, pl.String),
+            "lat": gather(lats.round(6), area),
+            "lon": gather(lons.round(6), area),
+            "score": figures.pop("score"),
+            "wait_min": figures.pop("wait_min", np.full(len(area), np.nan)),
+            "point_lat": gather(model.stops.lat, point),
+            "point_lon": gather(model.stops.lon, point),
+            "note": gather([" ".join(spelled(n)) or None for n in notes.tolist()], note, pl.String),
+            **figures,
+        }
+    ).fill_nan(None)

@@ -1,0 +1,68 @@
+"""From files to a model."""
+
+from dataclasses import asdict
+from datetime import datetime
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from hailmap.advice.model import Model
+from hailmap.advice.stops import Stops
+from hailmap.features.activity import read_activity
+from hailmap.features.city import City, classified
+from hailmap.features.points import point_task
+from hailmap.geo.clock import SLOTS
+from hailmap.ingest.pois import read_pois
+from hailmap.ingest.sources import Input
+from hailmap.models.deepfm import FM, DeepFM
+from hailmap.progress import Progress, named, silent
+from hailmap.settings import Settings
+
+
+def build(
+    source: Input, pois: Input | None = None, *, progress: Progress = silent, **options: Any
+) -> Model:
+    """Learn a model from traces or trip records. The options are those of `Settings`."""
+    settings = Settings.of(options)
+    return fit(read_city(source, pois, settings, progress), settings, progress)
+
+
+def read_city(source: Input, pois: Input | None, settings: Settings, progress: Progress) -> City:
+    # The POIs go first, so that a fault in them does not wait for the traces.
+    places = None if pois is None else classified(read_pois(pois, settings), settings.poi_classes)
+    return City(read_activity(source, settings, progress), places)
+
+
+def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
+    task, points = city.task, point_task(city.task, settings)
+    pickups = np.zeros((SLOTS, len(city.areas)), np.int32)
+    np.add.at(pickups, (task.pickups.slot, task.pickups.place), 1)
+    demand = DeepFM.fit(task, settings, named(progress, "Learning areas"))
+    places, ranker = points.places, None
+    if len(places):
+        ranker = FM.fit(points, settings, named(progress, "Learning points"))
+    stops = Stops.of(places.lat, places.lon, places.group, len(city.areas), ranker)
+    clock = city.activity.clock
+    return Model(city.areas, clock, city.drivers, pickups, demand, stops, _facts(city, settings))
+
+
+def _facts(city: City, settings: Settings) -> dict[str, Any]:
+    activity, tally, time = city.activity, city.activity.tally, city.task.pickups.time
+    facts = {
+        "hailmap": version("hailmap"),
+        "first_pickup": datetime.fromtimestamp(time.min(), activity.clock.zone).isoformat(),
+        "last_pickup": datetime.fromtimestamp(time.max(), activity.clock.zone).isoformat(),
+        **tally.summary(),
+        "trips": activity.trips.height,
+        "searches": activity.searches.height,
+        # A path would tell whoever gets the model about the machine that built it.
+        "settings": {k: v for k, v in asdict(settings).items() if k != "poi_classes"},
+    }
+    if city.pois is not None:
+        facts["pois"] = {
+            "read": city.pois.height,
+            "classed": city.pois["kind"].count(),
+            "pickups_covered": float((city.poi_counts.sum(1) > 0)[city.task.pickups.place].mean()),
+        }
+    return facts

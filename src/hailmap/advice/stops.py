@@ -1,0 +1,35 @@
+"""The online stage: ranking the points inside the recommended areas."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hailmap.arrays import Floats, Ints
+from hailmap.models.scorer import Rows, Scorer
+
+
+@dataclass(frozen=True)
+class Stops:
+    lat: Floats
+    lon: Floats
+    of_area: Ints
+    """Areas x points, filled with -1."""
+    scorer: Scorer | None
+    """None where there are no points."""
+
+    @classmethod
+    def of(cls, lat: Floats, lon: Floats, area: Ints, areas: int, scorer: Scorer | None) -> "Stops":
+        """`area` is sorted."""
+        column = np.arange(len(area)) - area.searchsorted(area)
+        of_area = np.full((areas, column.max(initial=0) + 1), -1, np.int32)
+        of_area[area, column] = np.arange(len(area))
+        return cls(lat, lon, of_area, scorer)
+
+    def ranked(self, driver: Ints, slot: Ints, area: Ints) -> Ints:
+        """The points of each row's area, best first, filled with -1."""
+        points = self.of_area[area]
+        if self.scorer is None:
+            return points
+        score = self.scorer.score(Rows(driver[:, None], slot[:, None], points))
+        order = np.argsort(np.where(points < 0, np.inf, -score), kind="stable")
+        return points[np.arange(len(points))[:, None], order]

@@ -1,0 +1,120 @@
+"""The commands. Each imports what it needs, so that `recommend` starts quickly."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import hailmap
+from hailmap.cli.display import progress_bars, show_advice, show_model
+from hailmap.cli.options import Inputs, ModelFile, Pois, refuse_overwriting, with_settings
+from hailmap.errors import InputError
+from hailmap.settings import AskingMany, Extraction, Settings
+
+app = typer.Typer(
+    help="Tells a vacant taxi where to go.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("hailmap-demo"),
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same city.")] = 0,
+) -> None:
+    """Generate a city's raw traces, build a model from them, and ask it."""
+    from hailmap.demo.run import run_demo
+
+    with progress_bars() as progress:
+        done = run_demo(out, seed, progress)
+    typer.echo("This city is generated. It shows how hailmap works, not how well.\n")
+    show_model(done.model)
+    typer.echo(f"\n$ {done.command}")
+    show_advice(done.advice)
+
+
+@app.command()
+@with_settings(Extraction)
+def trips(
+    inputs: Inputs,
+    out: Annotated[Path, typer.Option(help="A .parquet or .csv file.")],
+    options: dict[str, Any],
+) -> None:
+    """Clean traces and write their trips."""
+    from hailmap.ingest.export import table_format, write_table
+    from hailmap.ingest.tally import account
+
+    table_format(out)
+    refuse_overwriting(out, *inputs)
+    with progress_bars() as progress:
+        found = hailmap.extract_trips(inputs, progress=progress, **options)
+    write_table(found.trips, out)
+    typer.echo("\n".join(account(found.tally.summary())))
+    typer.echo(f"{found.trips.height:,} trips and {found.searches.height:,} searches. Wrote {out}")
+
+
+@app.command()
+@with_settings(Settings)
+def build(
+    inputs: Inputs,
+    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    options: dict[str, Any],
+    pois: Pois = None,
+) -> None:
+    """Learn a model from traces or trip records."""
+    refuse_overwriting(out, *inputs, pois)
+    with progress_bars() as progress:
+        model = hailmap.build(inputs, pois, progress=progress, **options)
+    model.save(out)
+    show_model(model)
+    typer.echo(f"Wrote {out}")
+
+
+@app.command()
+@with_settings(AskingMany)
+def recommend(
+    model: ModelFile,
+    options: dict[str, Any],
+    lat: Annotated[float | None, typer.Option(help="The cab's latitude.")] = None,
+    lon: Annotated[float | None, typer.Option(help="The cab's longitude.")] = None,
+    time: Annotated[
+        str | None, typer.Option(help="ISO 8601; local without an offset. Default: now.")
+    ] = None,
+    driver: Annotated[str | None, typer.Option(help="The driver's ID.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    queries: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Many cabs: lat, lon, time, driver.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Where their answers go.")] = None,
+) -> None:
+    """Say where a vacant cab, or each of a file of them, should go."""
+    if queries and out and not as_json and (lat, lon, time, driver) == (None,) * 4:
+        from hailmap.ingest.export import table_format, write_table
+
+        table_format(out)
+        refuse_overwriting(out, model, queries)
+        answers = hailmap.load(model).recommend_many(queries, **options)
+        write_table(answers, out)
+        asked, unanswered = answers["query"].n_unique(), answers["area"].null_count()
+        typer.echo(f"{asked:,} queries, {unanswered:,} with no area. Wrote {out}")
+    elif lat is not None and lon is not None and not (queries or out):
+        advice = hailmap.load(model).recommend(lat, lon, time, driver, **options)
+        if as_json:
+            typer.echo(json.dumps(advice.to_dict()))
+        else:
+            show_advice(advice)
+    else:
+        raise InputError(
+            "Give either --lat and --lon (with --time, --driver or --json), or --queries and --out."
+        )
+
+
+def main() -> None:
+    try:
+        app(prog_name="hailmap")
+    except InputError as error:
+        typer.echo(f"hailmap: {error}", err=True)
+        raise SystemExit(2) from None

@@ -1,0 +1,39 @@
+"""The demo: generated raw traces go through the same pipeline as a fleet's own."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from hailmap.advice.answers import Advice
+from hailmap.advice.building import build
+from hailmap.advice.model import Model
+from hailmap.demo.city import to_degrees
+from hailmap.demo.generate import generate
+from hailmap.ingest.export import write_table
+from hailmap.progress import Progress
+
+LAT, LON = (round(degrees, 4) for degrees in to_degrees(700 + 1100j))
+TIME = "2024-05-28T17:30"
+
+
+@dataclass(frozen=True)
+class Demo:
+    model: Model
+    command: str
+    """The command that gives `advice`."""
+    advice: Advice
+
+
+def run_demo(folder: Path, seed: int, progress: Progress) -> Demo:
+    traces, pois = folder / "generated-traces.csv", folder / "generated-pois.csv"
+    path = folder / "demo.hailmap"
+    progress("Generating a city", 0, 1)
+    city = generate(seed)
+    write_table(city.fixes, traces)
+    write_table(city.pois, pois)
+    progress("Generating a city", 1, 1)
+    model = build(traces, pois, progress=progress, seed=seed)
+    model.facts["generated"] = True
+    model.save(path)
+    command = f"hailmap recommend {shlex.quote(str(path))} --lat {LAT} --lon {LON} --time {TIME}"
+    return Demo(model, command, model.recommend(LAT, LON, TIME))
