@@ -11,11 +11,23 @@ from hailmap.ingest.vocabulary import role_of
 SAMPLE_ROWS = 1000
 TOP_ROWS = 60
 BATCH_ROWS = 1_000_000
+HEADER_ONLY = "header only"
+NO_POSITIONS = "not a table of positions"
 NUMERIC = re.compile(r"[-+]?\d")
 
 
 class NoTableError(Exception):
     """A file holds nothing to read. The message is the reason to skip it."""
+
+
+def no_rows(header: Sequence[str] | None) -> NoTableError:
+    if not header:
+        return NoTableError("empty")
+    return NoTableError(HEADER_ONLY if _known_names(header) >= 2 else NO_POSITIONS)
+
+
+def _known_names(row: Sequence[str]) -> int:
+    return len({role_of(cell) for cell in row} - {None})
 
 
 class Table(Protocol):
@@ -24,10 +36,14 @@ class Table(Protocol):
     name: str
     header: tuple[str, ...] | None
     rows_estimate: int
-    encoding: str | None
-    separator: str | None
     likeness: Hashable
     """Equal for tables so alike that the roles of their columns need finding only once."""
+
+    @property
+    def encoding(self) -> str | None: ...
+
+    @property
+    def separator(self) -> str | None: ...
 
     @property
     def sample(self) -> pl.DataFrame:
@@ -59,10 +75,10 @@ def find_header(rows: Sequence[Sequence[str]]) -> tuple[tuple[str, ...] | None, 
     full = [at for at, count in enumerate(filled) if count > max(usual / 2, 1)]
     first = next((at for at in full if numbers[at] >= 2), len(rows))
     wordy = [at for at in full if not numbers[at]]
-    known = {at: len({role_of(cell) for cell in rows[at]} - {None}) for at in wordy}
+    known = {at: _known_names(rows[at]) for at in wordy}
     candidates = [at for at in wordy if at < first or known[at] >= 3]
     if not candidates:
-        return None, next((at for at, count in enumerate(numbers[:first]) if count >= 2), first)
+        return None, first if first < len(rows) else 0
     best = max(candidates, key=lambda at: (known[at], filled[at]))
     return tuple(rows[best]), best + 1
 
@@ -72,7 +88,7 @@ def tidy(cells: pl.DataFrame, header: Sequence[str] | None) -> pl.DataFrame:
     names = [name for name, dtype in cells.schema.items() if dtype == pl.String]
     if not names:
         return cells
-    cells = cells.with_columns(pl.col(names).str.strip_chars(" \t\r\xa0\ufeff").replace("", None))
+    cells = cells.with_columns(pl.col(names).str.strip_chars().replace("", None))
     if header is None or len(names) < len(set(cells.columns) - {"line"}):
         return cells
     differs = pl.any_horizontal(

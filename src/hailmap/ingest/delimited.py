@@ -15,8 +15,8 @@ from hailmap.errors import InputError
 from hailmap.ingest.cells import (
     SAMPLE_ROWS,
     TOP_ROWS,
-    NoTableError,
     find_header,
+    no_rows,
     not_empty,
     positions,
     tidy,
@@ -27,6 +27,7 @@ from hailmap.settings import Reading
 BLOCK_BYTES = 1 << 24
 CELL_LINES = 100
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252"]
+MESS = 1.0  # the default is for prose, and takes a column of plates or accents for noise
 SEPARATORS = ",;\t| "
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 UNDECODED = "backslashreplace"  # unlike "replace", it keeps different IDs different
@@ -37,36 +38,35 @@ class Delimited:
 
     def __init__(self, source: Source, settings: Reading, separators: dict[str, str]) -> None:
         self.source, self.name = source, source.name
-        self.encoding: str | None
-        self.encoding = self.codec = _encoding(source, settings)
-        text = source.head.decode(self.codec, UNDECODED).lstrip("\ufeff")
-        self.recode = self.codec != "utf-8" or text.count("\r") > text.count("\r\n") + 1
+        self.encoding = _encoding(source, settings)
+        text = source.head.decode(self.encoding, UNDECODED).lstrip("\ufeff")
+        self.recode = self.encoding != "utf-8" or text.count("\r") > text.count("\r\n") + 1
         self.lines = io.StringIO(text, newline=None).readlines()
         if len(source.head) == HEAD_BYTES and len(self.lines) > 1:
             self.lines.pop()
         top = [line for line in self.lines[:TOP_ROWS] if line.strip()]
         if not top:
-            raise NoTableError("empty")
+            raise no_rows(None)
 
         shape = _shape(top[0]) + _shape(top[-1])
         if shape not in separators:
             separators[shape] = _separator(top, settings)
-        self.separator: str | None
-        self.separator = self.delimiter = separators[shape]
+        self.separator = separators[shape]
 
-        starts, rows = zip(*islice(_records(self.lines, self.delimiter), TOP_ROWS), strict=True)
+        starts, rows = zip(*islice(_records(self.lines, self.separator), TOP_ROWS), strict=True)
         rows = tuple([cell.strip() for cell in row] for row in rows)
         if not any(map(any, rows)):
-            raise NoTableError("empty")
+            raise no_rows(None)
         header, first = find_header(rows)
         body = [row for row in rows[first:] if any(row)]
         if not body and len(rows) < TOP_ROWS and header:
-            raise NoTableError("header only")
+            raise no_rows(header)
         self.width = max(len(header or ()), mode(map(len, body or [[""]])))
         self.header = (*header, *[""] * (self.width - len(header))) if header else None
         self.skip = starts[first] if first < len(starts) else starts[-1] + 1 if header else 0
         self.rows_estimate = round(len(self.lines) * source.size / len(source.head)) - self.skip
-        self.decimal_comma = self.delimiter != "," and bool(re.search(r"\d,\d{4}", top[-1]))
+        self.decimal_comma = self.separator != "," and bool(re.search(r"\d,\d{4}", top[-1]))
+        self.aligned = self.separator == " " and "  " in top[-1]
         self.likeness: Hashable = (self.header, self.width, shape)
 
     @cached_property
@@ -88,7 +88,7 @@ class Delimited:
         """Whole records in UTF-8."""
         with self.source.open() as stream:
             if self.recode:
-                with io.TextIOWrapper(stream, self.codec, UNDECODED) as text:
+                with io.TextIOWrapper(stream, self.encoding, UNDECODED) as text:
                     yield from _blocks(
                         lambda: text.read(BLOCK_BYTES).encode(), lambda: text.readline().encode()
                     )
@@ -100,12 +100,12 @@ class Delimited:
     ) -> tuple[pl.DataFrame, int]:
         """The cells of a block and its number of lines, by the fastest way that copes."""
         *_, spare = names = positions(self.width + 1)
-        for floats in (numeric, ()):
+        for floats in () if self.aligned else (numeric, ()):
             try:
                 scan = pl.scan_csv(
                     block,
                     has_header=False,
-                    separator=self.delimiter,
+                    separator=self.separator,
                     schema={name: pl.Float64 if name in floats else pl.String for name in names},
                     decimal_comma=self.decimal_comma,
                     missing_columns="insert",
@@ -123,21 +123,12 @@ class Delimited:
 
     def _by_line(self, lines: list[str]) -> pl.DataFrame:
         """Slow, but sure of line numbers. A row with too many cells may be shifted: empty it."""
-        starts, rows = [], []
-        for start, row in _records(lines, self.delimiter):
+        rows, padding = [], [""] * self.width
+        for start, row in _records(lines, self.separator):
             shifted = any(map(str.strip, row[self.width :]))
-            starts.append(start)
-            rows.append([] if shifted else row)
-        cells = pl.DataFrame(
-            {"line": starts, "row": rows}, {"line": pl.UInt32, "row": pl.List(str)}
-        )
-        return cells.select(
-            *(
-                pl.col("row").list.get(at, null_on_oob=True).alias(name)
-                for at, name in enumerate(positions(self.width))
-            ),
-            "line",
-        )
+            rows.append((*(padding if shifted else row + padding)[: self.width], start))
+        schema = pl.Schema({**dict.fromkeys(positions(self.width), pl.String), "line": pl.UInt32})
+        return pl.DataFrame(rows, schema, orient="row")
 
 
 def _blocks(read: Callable[[], bytes], readline: Callable[[], bytes]) -> Iterator[bytes]:
@@ -190,10 +181,12 @@ def _encoding(source: Source, settings: Reading) -> str:
         return codecs.lookup(settings.encoding).name
     from charset_normalizer import from_bytes
 
-    # Cut at a line, so as not to end inside a character.
-    whole = len(source.head) < HEAD_BYTES
-    end = len(source.head) if whole else source.head.rfind(b"\n") // 2 * 2
-    best = from_bytes(source.head[:end], cp_isolation=ENCODINGS).best()
+    head = source.head
+    if len(head) == HEAD_BYTES and b"\0" not in head:
+        head = head[: max(map(head.rfind, b"\r\n"))]  # so as not to end inside a character
+    fitting = from_bytes(head, cp_isolation=ENCODINGS, threshold=MESS)
+    # Accents in UTF-8 also read as Chinese, but other text is hardly ever valid UTF-8.
+    best = min(fitting, key=lambda match: match.encoding != "utf_8", default=None)
     if best is None:
         raise UnicodeError(source.name)
     return codecs.lookup(best.encoding).name
@@ -207,5 +200,6 @@ def _separator(lines: list[str], settings: Reading) -> str:
         return separator
     from clevercsv import Detector
 
-    dialect = Detector().detect("".join(line[:1000] for line in lines), delimiters=list(SEPARATORS))
+    text = "".join(line[:1000] for line in lines).replace("\0", "")
+    dialect = Detector().detect(text, delimiters=list(SEPARATORS))
     return (dialect and dialect.delimiter) or ","

@@ -9,14 +9,14 @@ import polars as pl
 from hailmap.errors import InputError
 from hailmap.geo.timezones import checked_timezone, timezone_at
 from hailmap.ingest import clocks
-from hailmap.ingest.cells import BATCH_ROWS, Table
+from hailmap.ingest.cells import BATCH_ROWS, NO_POSITIONS, Table
 from hailmap.ingest.columns import FIX, TRIP_RECORD
 from hailmap.ingest.contents import middle
 from hailmap.ingest.layout import Layout, decide_layouts
 from hailmap.ingest.sources import Input
 from hailmap.ingest.tables import nothing_usable, open_tables
 from hailmap.ingest.times import DAY_S
-from hailmap.ingest.values import as_amount, as_degrees, as_id
+from hailmap.ingest.values import as_amount, as_degrees, as_id, as_metres
 from hailmap.progress import Progress, silent
 from hailmap.settings import Reading
 
@@ -60,9 +60,9 @@ class Inputs:
         done, repeats = 0, []
         for file, cells in self._cells():
             if file.layout.kind == "trips":
-                yield _trips(cells, file, self.timezone)
+                yield _trips(cells, file.layout, self.timezone)
             else:
-                fixes, repeated = clocks.set_aside_repeats(_fixes(cells, file, self.timezone))
+                fixes, repeated = clocks.set_aside_repeats(_fixes(cells, self.files, self.timezone))
                 if repeated.height:
                     repeats.append(repeated)
                 if fixes.height:
@@ -78,7 +78,7 @@ class Inputs:
         held: list[pl.DataFrame] = []
         first, rows = self.files[0], 0
         for index, file in enumerate(self.files):
-            for chunk in file.chunks():
+            for chunk in filter(len, file.chunks()):
                 chunk = chunk.with_columns(file=pl.lit(index, pl.UInt32), stem=pl.lit(file.driver))
                 if held and (
                     rows >= BATCH_ROWS
@@ -98,7 +98,7 @@ def open_inputs(inputs: Input, settings: Reading) -> Inputs:
     """Decide how to read each file, mostly from its first rows."""
     tables, skipped = open_tables(inputs, settings)
     layouts = decide_layouts(tables, settings)
-    skipped |= {table.name: "not a table of positions" for table in tables if table not in layouts}
+    skipped |= {table.name: NO_POSITIONS for table in tables if table not in layouts}
     if not layouts:
         raise nothing_usable(skipped, "fixes or trips")
     files = [InputFile(table.name, layout, table) for table, layout in layouts.items()]
@@ -132,25 +132,38 @@ def _shared(cells: pl.DataFrame, layout: Layout) -> dict[str, pl.Series]:
     """The columns that fixes and trips read alike."""
     roles = layout.roles
     return {
-        "driver": as_id(cells[roles.get("driver", "stem")]),
+        "driver": as_id(cells[roles.get("driver", "stem")], layout.separator),
         **{r: as_degrees(cells[c]) for r, c in roles.items() if r.endswith(("lat", "lon"))},
         "file": cells["file"],
         "line": cells["line"],
     }
 
 
-def _fixes(cells: pl.DataFrame, file: InputFile, timezone: str) -> pl.DataFrame:
-    layout = file.layout
+def _fixes(cells: pl.DataFrame, files: list[InputFile], timezone: str) -> pl.DataFrame:
+    first = files[cells["file"][0]]
+    layout = first.layout
     times = layout.times[0].read(cells, layout.date_order, layout.time_format)
     early, late = clocks.readings(times, timezone)
-    occupied = layout.statuses(file.table, cells)
+    try:
+        occupied = layout.statuses(first.table, cells)
+    except InputError:
+        # Name the file at fault, which need not be the first.
+        for (index,), rows in cells.group_by("file", maintain_order=True):
+            layout.statuses(files[index].table, rows)
+        raise
     return pl.DataFrame(
         _shared(cells, layout) | {"time": early, "late": late, "occupied": occupied}
     )
 
 
-def _trips(cells: pl.DataFrame, file: InputFile, timezone: str) -> pl.DataFrame:
-    layout, roles = file.layout, file.layout.roles
+def _trips(cells: pl.DataFrame, layout: Layout, timezone: str) -> pl.DataFrame:
+    roles = layout.roles
+
+    def optional(role: str) -> pl.Series:
+        return (
+            cells[roles[role]] if role in roles else pl.Series(dtype=pl.Float64).clear(len(cells))
+        )
+
     starts, ends = (
         time.read(cells, layout.date_order, layout.time_format) for time in layout.times
     )
@@ -159,14 +172,14 @@ def _trips(cells: pl.DataFrame, file: InputFile, timezone: str) -> pl.DataFrame:
         overnight = starts["seconds"] - ends["seconds"] > DAY_S / 2
         ends = ends.with_columns(pl.col("seconds") + DAY_S * overnight.fill_null(False).cast(int))
     start, end = clocks.shortest_trips(*(clocks.readings(one, timezone) for one in (starts, ends)))
-    distance, fare = (
-        as_amount(cells[roles[role]], layout.decimal) if role in roles else pl.lit(None, pl.Float64)
-        for role in ("distance", "fare")
-    )
     trips = pl.DataFrame(_shared(cells, layout)).with_columns(
+        # A trip without a driver still shows demand.
+        driver=pl.coalesce(
+            "driver", pl.when(cells[roles["start_time"]].is_not_null()).then(pl.lit(""))
+        ),
         start_time=start,
         end_time=end,
-        distance_m=pl.lit(layout.distance_unit_m, pl.Float64) * distance,
-        fare=fare,
+        distance_m=as_metres(optional("distance"), layout.decimal, layout.distance_unit_m),
+        fare=as_amount(optional("fare"), layout.decimal),
     )
     return trips.select(TRIP_RECORD.names())

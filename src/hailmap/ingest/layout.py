@@ -147,7 +147,9 @@ def _draft(group: list[Table], settings: Reading) -> Layout:
     sample = pl.concat(one.sample for one in group[:POOLED_TABLES])
     named = named_roles(table, TRIP_NEEDS, given)
     contents = Contents(table, sample, named_roles(table, ("lat", "lon"), given) | named | given)
-    trips = len(named) >= 3 or ("lat" not in contents.roles and len(contents.free("degrees")) >= 4)
+    trips = len(named) >= 4 or (
+        "lat" not in contents.roles and (len(named) >= 2 or len(contents.free("degrees")) >= 4)
+    )
     if {"lat", "lon"} & given.keys():
         trips = False
     contents.roles = named_roles(table, TRIP_ROLES if trips else FIX_ROLES, given)
@@ -183,7 +185,7 @@ def _numeric(sample: pl.DataFrame, roles: Roles, decimal: str, settings: Reading
             role.endswith(("lat", "lon"))
             or (role in ("distance", "fare") and decimal == ".")
             or (
-                role.endswith("time")
+                role.endswith(("time", "occupied", "vacant"))
                 and not settings.time_format
                 and most(as_number(sample[column]).is_not_null())
             )

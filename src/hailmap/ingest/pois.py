@@ -15,6 +15,8 @@ from hailmap.ingest.values import as_degrees, as_text
 from hailmap.settings import Reading, Settings
 
 POI = pl.Schema({"lat": pl.Float64, "lon": pl.Float64, "name": pl.String, "category": pl.String})
+CATEGORY_KEYS = ("category", "categories", "taxonomy", "fclass")
+OSM_KEYS = {"@id", "osm_id", "amenity", "shop"}
 
 
 def read_pois(source: Input, settings: Settings) -> pl.DataFrame:
@@ -84,7 +86,8 @@ def _described(properties: dict[str, Any]) -> tuple[str | None, str | None]:
         for key, value in tags.items()
         if (text := value.get("primary") if isinstance(value, dict) else value) is not None
     }
-    category = flat.get("category") or flat.get("categories") or flat.get("taxonomy")
+    from_osm = tags is not properties or OSM_KEYS & flat.keys()
+    category = None if from_osm else next(filter(None, map(flat.get, CATEGORY_KEYS)), None)
     joined = ";".join(f"{key}={value}" for key, value in flat.items())
     return flat.get("name") or flat.get("names"), category or joined or None
 

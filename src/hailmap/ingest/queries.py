@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from hailmap.ingest.cells import Table, not_empty
+from hailmap.ingest.cells import HEADER_ONLY, Table, not_empty
 from hailmap.ingest.clocks import first_reading
 from hailmap.ingest.roles import ABSENT, given_roles, named_roles, require
 from hailmap.ingest.sources import Input
@@ -17,7 +17,7 @@ QUERY = pl.Schema({"lat": pl.Float64, "lon": pl.Float64, "time": pl.Int64, "driv
 def read_queries(source: Input, timezone: str, settings: Reading) -> pl.DataFrame:
     """One row for each row that is not empty. A time without an offset is local to `timezone`."""
     tables, skipped = open_tables(source, settings)
-    if not tables and "header only" not in skipped.values():
+    if not tables and HEADER_ONLY not in skipped.values():
         raise nothing_usable(skipped, "queries")
     return pl.concat([QUERY.to_frame(), *(_queries(one, timezone, settings) for one in tables)])
 
@@ -34,5 +34,7 @@ def _queries(table: Table, timezone: str, settings: Reading) -> pl.DataFrame:
         lat=as_degrees(rows[roles["lat"]]),
         lon=as_degrees(rows[roles["lon"]]),
         time=first_reading(time.read(rows, order, settings.time_format), timezone),
-        driver=as_id(rows[roles["driver"]]) if "driver" in roles else pl.lit(None, pl.String),
+        driver=as_id(rows[roles["driver"]], table.separator)
+        if "driver" in roles
+        else pl.lit(None, pl.String),
     )

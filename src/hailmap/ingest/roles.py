@@ -68,9 +68,10 @@ def require(table: Table, roles: Roles, needs: Collection[str], option: bool = T
 
 
 def undecided(table: Table, role: str, columns: list[str]) -> InputError:
+    candidates = " or ".join(label(table, column) for column in columns[:5])
     absent = f", or --columns driver={ABSENT} if each file is one cab" if role == "driver" else ""
     return InputError(
-        f"{table.name}: cannot tell whether {' or '.join(label(table, one) for one in columns)} "
+        f"{table.name}: cannot tell whether {candidates} "
         f"holds the {role!r} values. Give --columns {role}={columns[0]} or the right one{absent}."
     )
 

@@ -63,7 +63,7 @@ def find_sources(inputs: Input) -> Iterator[Source | pl.LazyFrame]:
         for path in _files(Path(item).expanduser()):
             if (real := path.resolve()) not in seen:
                 seen.add(real)
-                yield from _unpack(str(path), partial(path.open, "rb"), path.stat().st_size, path)
+                yield from _unpack(str(path), partial(_file, path), path.stat().st_size, path)
 
 
 def _frame(item: Any) -> pl.LazyFrame:
@@ -121,6 +121,10 @@ def _opened(name: str, opener: Opener) -> Iterator[IO[bytes]]:
             yield stream
     except DAMAGE as error:
         raise InputError(f"{name}: cannot be read ({error}). Copy or export it again.") from error
+
+
+def _file(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 @contextmanager

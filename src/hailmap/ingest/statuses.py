@@ -16,7 +16,7 @@ CODE_SHARE = 0.01
 def status_key(value: str) -> str:
     """A status without what varies between exports: 'On trip' is 'ontrip', and 1.0 is '1'."""
     number = re.fullmatch(r"(-?\d+)([.,]0+)?", value.strip())
-    return number[1] if number else plain(value)
+    return str(int(number[1])) if number else plain(value)
 
 
 def meanings(occupied: str | None, inverted: bool = False) -> dict[str, bool]:
@@ -29,8 +29,9 @@ def meanings(occupied: str | None, inverted: bool = False) -> dict[str, bool]:
 
 def read_statuses(cells: pl.Series, occupied: str | None, inverted: bool, where: str) -> pl.Series:
     """Whether each row is occupied. With `occupied`, every other value means vacant."""
-    text = as_text(cells)
-    counts = dict(text.drop_nulls().rename("value").value_counts(sort=True).rows())
+    values, frequencies = cells.drop_nulls().rename("value").value_counts(sort=True)
+    texts = as_text(values).fill_null("")
+    counts = dict(zip(texts, frequencies, strict=True))
     known, default = meanings(occupied, inverted), None if occupied is None else False
     keys = {value: status_key(value) for value in counts}
     read = {v: known.get(key, default) for v, key in keys.items() if key not in STATUSES["missing"]}
@@ -41,4 +42,5 @@ def read_statuses(cells: pl.Series, occupied: str | None, inverted: bool, where:
             f"{where} holds {', '.join(map(repr, sorted(list(read)[:8])))}: cannot tell which "
             f"mean occupied. Name them with --occupied, such as --occupied {max(list(read)[:8])}."
         )
-    return text.replace_strict(read, default=None, return_dtype=pl.Boolean)
+    states = pl.Series([read.get(text) for text in texts], dtype=pl.Boolean)
+    return cells.replace_strict(values, states, default=None, return_dtype=pl.Boolean)

@@ -14,6 +14,7 @@ from hailmap.ingest.cells import (
     NoTableError,
     Table,
     find_header,
+    no_rows,
     not_empty,
     positions,
     tidy,
@@ -44,7 +45,7 @@ class Framed:
             )
             self.rows_estimate: int = frame.select(pl.len()).collect().item()
             if not self.rows_estimate:
-                raise NoTableError("header only" if header else "empty")
+                raise no_rows(header)
             self.sample = not_empty(tidy(self.frame.head(SAMPLE_ROWS).collect(), header))
         self.likeness: Hashable = self
 
@@ -112,7 +113,7 @@ def _sheets(source: Source) -> list[Table]:
             for name in book.sheet_names
         }
     tables: list[Table] = []
-    reason = "empty"
+    header = None
     for sheet, cells in sheets.items():
         rows = [[(cell or "").strip() for cell in row] for row in cells.head(TOP_ROWS).rows()]
         if any(map(any, rows)):
@@ -120,9 +121,8 @@ def _sheets(source: Source) -> list[Table]:
             name = source.name if len(sheets) == 1 else f"{source.name}/{sheet}"
             if first < cells.height:
                 tables.append(Framed(name, cells[first:].lazy(), header, first))
-            reason = "header only" if header else "not a table of positions"
     if not tables:
-        raise NoTableError(reason)
+        raise no_rows(header)
     return tables
 
 

@@ -11,6 +11,8 @@ EXCEL_EPOCH_DAYS = 25_569
 EXCEL_DAYS = (32_874, 73_051)  # 1990 to 2100
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_DATES = {"ymd": ["%Y/%m/%d"], "dmy": ["%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"], "mdy": ["%m/%d/%Y"]}
+_CLOCKS = ["%H:%M:%S", "%H:%M", "%I:%M:%S %p"]
 _ISO = [f"%Y-%m-%d{gap}%H:%M:%S{rest}" for gap in " T" for rest in ("", "%.f", "%.f%#z")]
 _SPELLING = r"""(?x)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+)?
     (?<a>\d{4}|\d\d?|[a-z]{3,9}) (?:st|nd|rd|th)? [-/.\s年]+
@@ -33,7 +35,7 @@ def read_times(
     if cells.dtype.is_numeric():
         return _from_numbers(as_number(cells))
     text = as_text(cells)
-    times = _from_usual_spelling(text)
+    times = _from_usual_spelling(text, date_order)
     if times["seconds"].null_count() == text.null_count():
         return times
     rest = text.filter(times["seconds"].is_null()).drop_nulls().unique()
@@ -78,12 +80,14 @@ def _from_pattern(text: pl.Series, pattern: str) -> pl.DataFrame:
     return times.with_columns(local=False) if "%s" in pattern else times
 
 
-def _from_usual_spelling(text: pl.Series) -> pl.DataFrame:
+def _from_usual_spelling(text: pl.Series, date_order: str | None) -> pl.DataFrame:
     """Read the cells that are spelled like the first, if that is a way with a fast parser."""
     first = text.drop_nulls().head(1)
-    if not first.str.contains(r"^\d{4}-").any():
+    if not first.str.contains(":").any():
         return _from_numbers(text.cast(pl.Int64, strict=False).cast(pl.Float64))
-    fitting = (one for one in _ISO if not _from_pattern(first, one)["seconds"].has_nulls())
+    dates = _DATES[date_order or "ymd"]
+    patterns = _ISO + [f"{date} {clock}" for date in dates for clock in _CLOCKS]
+    fitting = (one for one in patterns if not _from_pattern(first, one)["seconds"].has_nulls())
     times = _from_pattern(text, next(fitting, _ISO[0]))
     # %Y also takes the 01 of 01-02-24.
     return times.with_columns(pl.when(pl.col("seconds") > -(10**10)).then("seconds"))

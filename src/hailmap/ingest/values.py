@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from hailmap.ingest.vocabulary import UNITS_M
+
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Text as it is, and 17 or 17.0 as '17'."""
@@ -14,10 +16,12 @@ def as_text(cells: pl.Series) -> pl.Series:
     return whole.cast(pl.String).zip_with((whole == cells).fill_null(False), cells.cast(pl.String))
 
 
-def as_id(cells: pl.Series) -> pl.Series:
-    """Text without the apostrophe that keeps a spreadsheet from running it as a formula."""
+def as_id(cells: pl.Series, separator: str | None) -> pl.Series:
+    """Text. In a delimited file, an apostrophe that keeps it from running as a formula is cut."""
     text = as_text(cells)
-    return text.str.replace(r"^'([=+\-@])", "$1") if text.str.starts_with("'").any() else text
+    if separator and text.str.starts_with("'").any():
+        return text.str.replace(r"^'('*[=+\-@\t\r])", "$1")
+    return text
 
 
 def as_number(cells: pl.Series) -> pl.Series:
@@ -27,7 +31,11 @@ def as_number(cells: pl.Series) -> pl.Series:
         cells = text.cast(pl.Float64, strict=False)
         if cells.null_count() > text.null_count():
             spellings = {",": ".", "\N{MINUS SIGN}": "-", "'": ""}
-            cells = text.str.replace_many(spellings).cast(pl.Float64, strict=False)
+            cells = (
+                text.str.normalize("NFKC")
+                .str.replace_many(spellings)
+                .cast(pl.Float64, strict=False)
+            )
     numbers = cells.cast(pl.Float64)
     finite = numbers.is_finite()
     return numbers if finite.all() else numbers.set(~finite, None)
@@ -51,6 +59,18 @@ def as_amount(cells: pl.Series, decimal: str) -> pl.Series:
     grouped = bare.str.contains(rf"^-?[1-9]\d{{0,2}}(\{group}\d{{3}})+(\{decimal}\d*)?$")
     joined = bare.str.replace_all(group, "", literal=True)
     return as_number(joined.zip_with(grouped.fill_null(False), bare))
+
+
+def as_metres(cells: pl.Series, decimal: str, unit_m: float | None) -> pl.Series:
+    """Distances in units of `unit_m`, unless a cell has its own: '1.2 km'."""
+    units = pl.repeat(unit_m, len(cells), dtype=pl.Float64, eager=True)
+    if cells.dtype == pl.String:
+        own = cells.str.to_lowercase().str.extract(r"(\pL+)$")
+        units = units.zip_with(
+            own.is_null(), own.replace_strict(UNITS_M, default=None, return_dtype=pl.Float64)
+        )
+        cells = cells.str.replace(r"\pL+$", "")
+    return as_amount(cells, decimal) * units
 
 
 def most(found: pl.Series) -> bool:
