@@ -33,6 +33,8 @@ SAVED = {
     "trailing separator": CLEAN.replace("\n", ",\n").encode(),
     "no header": CLEAN.partition("\n")[2].encode("utf-8-sig"),
     "aligned": CLEAN.partition("\n")[2].replace(",", "   ").encode(),
+    "blank top": ("\n" * 100 + CLEAN).encode(),
+    "mixed line ends": CLEAN.replace("0\n", "0\r").encode(),
     "no last newline": CLEAN.rstrip().encode(),
 }
 

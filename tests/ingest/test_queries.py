@@ -38,6 +38,13 @@ def test_a_skipped_or_repeated_time_still_has_an_answer(tmp_path, time):
     assert read(tmp_path, "lat,lon,time", f"37.78,-122.41,{time}")["time"].to_list() == [expected]
 
 
+def test_absurd_times_stay_absurd(tmp_path):
+    times = ["0001-01-01T00:00", "-9e18", "1e300"]
+    year_one, *others = read(tmp_path, "lat,lon,time", *(f"37.7,-122.4,{t}" for t in times))["time"]
+    assert year_one < 0
+    assert others == [None, None]
+
+
 def test_header_only(tmp_path):
     assert read(tmp_path, "lat,lon,time").equals(QUERY.to_frame())
 

@@ -91,10 +91,13 @@ def tidy(cells: pl.DataFrame, header: Sequence[str] | None) -> pl.DataFrame:
     cells = cells.with_columns(pl.col(names).str.strip_chars().replace("", None))
     if header is None or len(names) < len(set(cells.columns) - {"line"}):
         return cells
-    differs = pl.any_horizontal(
-        pl.col(name).ne_missing(header[int(name) - 1] or None) for name in names
+    same = (pl.col(name).eq_missing(header[int(name) - 1] or None) for name in names)
+    repeats = cells.select(pl.all_horizontal(same)).to_series()
+    return (
+        cells.with_columns(cells[name].set(repeats, None) for name in names)
+        if repeats.any()
+        else cells
     )
-    return cells.with_columns(pl.when(differs).then(pl.col(name)).alias(name) for name in names)
 
 
 def not_empty(cells: pl.DataFrame) -> pl.DataFrame:

@@ -20,7 +20,7 @@ def readings(times: pl.DataFrame, timezone: str) -> tuple[pl.Series, pl.Series]:
     seconds, local = times["seconds"], times["local"].fill_null(False)
     if not local.any():
         return seconds, seconds
-    wall = (seconds * 1000).cast(pl.Datetime("ms"))
+    wall = (seconds.set(~local, None) * 1000).cast(pl.Datetime("ms"))
 
     def meaning(ambiguous: pl.Series | str) -> pl.Series:
         placed = wall.dt.replace_time_zone(timezone, ambiguous=ambiguous, non_existent="null")  # type: ignore[arg-type]

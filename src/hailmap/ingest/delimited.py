@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Collection, Hashable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from statistics import mode
@@ -37,14 +38,12 @@ class Delimited:
     """A text file. `separators` remembers what was sniffed from files that start alike."""
 
     def __init__(self, source: Source, settings: Reading, separators: dict[str, str]) -> None:
-        self.source, self.name = source, source.name
+        # Only the way to open it is kept, since a fleet may have ten thousand files.
+        self.name, self.open = source.name, replace(source, head=b"").open
         self.encoding = _encoding(source, settings)
-        text = source.head.decode(self.encoding, UNDECODED).lstrip("\ufeff")
-        self.recode = self.encoding != "utf-8" or text.count("\r") > text.count("\r\n") + 1
-        self.lines = io.StringIO(text, newline=None).readlines()
-        if len(source.head) == HEAD_BYTES and len(self.lines) > 1:
-            self.lines.pop()
-        top = [line for line in self.lines[:TOP_ROWS] if line.strip()]
+        self.recode = self.encoding != "utf-8" or bool(re.search(rb"\r[^\n]", source.head))
+        lines = _whole_lines(source.head, self.encoding)
+        top = list(islice(filter(str.strip, lines), TOP_ROWS))
         if not top:
             raise no_rows(None)
 
@@ -53,32 +52,37 @@ class Delimited:
             separators[shape] = _separator(top, settings)
         self.separator = separators[shape]
 
-        starts, rows = zip(*islice(_records(self.lines, self.separator), TOP_ROWS), strict=True)
+        records = islice(_records(lines, self.separator), lines.index(top[0]) + TOP_ROWS)
+        starts, rows = zip(*records, strict=True)
         rows = tuple([cell.strip() for cell in row] for row in rows)
         if not any(map(any, rows)):
             raise no_rows(None)
         header, first = find_header(rows)
         body = [row for row in rows[first:] if any(row)]
-        if not body and len(rows) < TOP_ROWS and header:
+        if header and not body and len(rows) == len(lines):
             raise no_rows(header)
         self.width = max(len(header or ()), mode(map(len, body or [[""]])))
         self.header = (*header, *[""] * (self.width - len(header))) if header else None
         self.skip = starts[first] if first < len(starts) else starts[-1] + 1 if header else 0
-        self.rows_estimate = round(len(self.lines) * source.size / len(source.head)) - self.skip
+        self.rows_estimate = round(len(lines) * source.size / len(source.head)) - self.skip
         self.decimal_comma = self.separator != "," and bool(re.search(r"\d,\d{4}", top[-1]))
         self.aligned = self.separator == " " and "  " in top[-1]
         self.likeness: Hashable = (self.header, self.width, shape)
 
     @cached_property
     def sample(self) -> pl.DataFrame:
-        cells = self._by_line(self.lines[self.skip : self.skip + SAMPLE_ROWS])
+        with self.open() as stream:
+            lines = _whole_lines(stream.read(HEAD_BYTES), self.encoding)
+        cells = self._by_line(lines[self.skip : self.skip + SAMPLE_ROWS])
         return not_empty(tidy(cells, self.header)).drop("line")
 
     def chunks(self, columns: Collection[str], numeric: Collection[str]) -> Iterator[pl.DataFrame]:
         line = 1
         for block in self._blocks():
+            if codecs.BOM_UTF8[:1] in block:  # files joined end to end have one each
+                block = block.replace(codecs.BOM_UTF8, b"")
             if line == 1:
-                block = block.split(b"\n", self.skip)[-1].removeprefix(codecs.BOM_UTF8)
+                block = block.split(b"\n", self.skip)[-1]
                 line += self.skip
             cells, lines = self._parse(block, columns, numeric)
             yield tidy(cells.select(*columns, pl.col("line") + line), self.header)
@@ -86,14 +90,14 @@ class Delimited:
 
     def _blocks(self) -> Iterator[bytes]:
         """Whole records in UTF-8."""
-        with self.source.open() as stream:
+        with self.open() as stream:
             if self.recode:
                 with io.TextIOWrapper(stream, self.encoding, UNDECODED) as text:
-                    yield from _blocks(
+                    yield from _extended(
                         lambda: text.read(BLOCK_BYTES).encode(), lambda: text.readline().encode()
                     )
             else:
-                yield from _blocks(lambda: stream.read(BLOCK_BYTES), stream.readline)
+                yield from _extended(lambda: stream.read(BLOCK_BYTES), stream.readline)
 
     def _parse(
         self, block: bytes, columns: Collection[str], numeric: Collection[str]
@@ -131,7 +135,14 @@ class Delimited:
         return pl.DataFrame(rows, schema, orient="row")
 
 
-def _blocks(read: Callable[[], bytes], readline: Callable[[], bytes]) -> Iterator[bytes]:
+def _whole_lines(head: bytes, encoding: str) -> list[str]:
+    text = head.decode(encoding, UNDECODED).replace("\ufeff", "")
+    lines = io.StringIO(text, newline=None).readlines()
+    return lines[:-1] if len(head) == HEAD_BYTES and len(lines) > 1 else lines
+
+
+def _extended(read: Callable[[], bytes], readline: Callable[[], bytes]) -> Iterator[bytes]:
+    """Each block, read on to the end of its last line and of any quoted cell there."""
     while block := read():
         parts = [block, readline()]
         quotes = sum(part.count(b'"') for part in parts if b'"' in part)

@@ -4,15 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from itertools import chain
-from math import log
 from pathlib import PurePath
 from typing import Any, Literal
 
 import polars as pl
 
 from hailmap.errors import InputError
-from hailmap.geo.distance import distance_m
-from hailmap.ingest.cells import Table, label, title
+from hailmap.ingest.cells import Table, label
 from hailmap.ingest.contents import Contents, content_of, middle
 from hailmap.ingest.roles import (
     ABSENT,
@@ -28,14 +26,12 @@ from hailmap.ingest.roles import (
 )
 from hailmap.ingest.spelling import TimeColumn, check_times, date_orders, promote_date, time_column
 from hailmap.ingest.statuses import read_statuses
-from hailmap.ingest.values import as_amount, as_degrees, as_number, as_text, decimal_mark, most
-from hailmap.ingest.vocabulary import KNOWN_LAYOUTS, UNITS_M, role_of, words_of
+from hailmap.ingest.units import distance_unit_m
+from hailmap.ingest.values import as_degrees, as_number, as_text, decimal_mark, most
+from hailmap.ingest.vocabulary import KNOWN_LAYOUTS, role_of
 from hailmap.settings import Reading
 
 POOLED_TABLES = 4
-DETOUR = 1.3
-"""A ride's usual length over the straight line. It parts kilometres from miles."""
-SHORTEST_LINE_M = 300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +89,8 @@ def decide_layouts(tables: Sequence[Table], settings: Reading) -> dict[Table, La
         shared = drafts[group[0]]
         if shared.kind == "fixes":
             _check_statuses(group, shared)
-        unit_m = _distance_unit_m(group, drafts) if "distance" in shared.roles else None
+        pooled = {table: drafts[table].decimal for table in group[:POOLED_TABLES]}
+        unit_m = distance_unit_m(pooled, shared.roles) if "distance" in shared.roles else None
         for table, order in zip(group, date_orders(group, shared.times, settings), strict=True):
             for time in shared.times if table in checked else ():
                 check_times(table, time, order, settings.time_format)
@@ -145,13 +142,8 @@ def _draft(group: list[Table], settings: Reading) -> Layout:
     given = {role: str(column) for role, column in known.get("columns", {}).items()}
     given |= given_roles(table, settings.columns)
     sample = pl.concat(one.sample for one in group[:POOLED_TABLES])
-    named = named_roles(table, TRIP_NEEDS, given)
-    contents = Contents(table, sample, named_roles(table, ("lat", "lon"), given) | named | given)
-    trips = len(named) >= 4 or (
-        "lat" not in contents.roles and (len(named) >= 2 or len(contents.free("degrees")) >= 4)
-    )
-    if {"lat", "lon"} & given.keys():
-        trips = False
+    contents = Contents(table, sample, given)
+    trips = _holds_trips(table, given, contents)
     contents.roles = named_roles(table, TRIP_ROLES if trips else FIX_ROLES, given)
     prefixes = ("start_", "end_") if trips else ("",)
     for prefix in prefixes:
@@ -176,6 +168,13 @@ def _draft(group: list[Table], settings: Reading) -> Layout:
         time_format=settings.time_format,
         occupied=settings.occupied,
     )
+
+
+def _holds_trips(table: Table, given: Roles, contents: Contents) -> bool:
+    named = named_roles(table, (*TRIP_NEEDS, "lat"), given)
+    if "lat" in named:
+        return "lat" not in given and len(named) > 4
+    return len(named) >= 2 or len(contents.free("degrees")) >= 4
 
 
 def _numeric(sample: pl.DataFrame, roles: Roles, decimal: str, settings: Reading) -> Iterator[str]:
@@ -224,21 +223,3 @@ def _check_statuses(group: list[Table], layout: Layout) -> None:
             f"{group[0].name}: {label(group[0], column)} never holds {layout.occupied!r}. "
             f"Give --occupied some of its values: {', '.join(values)}."
         )
-
-
-def _distance_unit_m(group: list[Table], drafts: dict[Table, Layout]) -> float | None:
-    """Metres in the unit of distance, from the column's name or else from the straight lines."""
-    roles = drafts[group[0]].roles
-    for word in words_of(title(group[0], roles["distance"])):
-        if word in UNITS_M:
-            return UNITS_M[word]
-    ratios = []
-    for table in group[:POOLED_TABLES]:
-        ends = (as_degrees(table.sample[roles[role]]) for role in TRIP_NEEDS if "time" not in role)
-        line_m = distance_m(*ends)
-        distance = as_amount(table.sample[roles["distance"]], drafts[table].decimal)
-        ratios.append((line_m / distance).filter((line_m > SHORTEST_LINE_M) & (distance > 0)))
-    ratio = pl.concat(ratios).median()
-    if not isinstance(ratio, float):
-        return None
-    return min(set(UNITS_M.values()), key=lambda unit_m: abs(log(unit_m / ratio / DETOUR)))

@@ -96,7 +96,7 @@ def _dates(rows: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
 
 def _evidence(table: Table, columns: list[str]) -> pl.DataFrame:
     """The dates of a table, as far into it as it takes to show their order."""
-    dates = _dates(table.sample, columns)
+    dates = numeric_dates(pl.Series(dtype=pl.String))
     for chunk in table.chunks(columns, ()):
         dates = pl.concat([dates, _dates(chunk, columns)]).unique()
         if _order(dates):

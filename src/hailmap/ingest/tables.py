@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import PurePath
 
 import polars as pl
@@ -46,8 +47,12 @@ class Framed:
             self.rows_estimate: int = frame.select(pl.len()).collect().item()
             if not self.rows_estimate:
                 raise no_rows(header)
-            self.sample = not_empty(tidy(self.frame.head(SAMPLE_ROWS).collect(), header))
         self.likeness: Hashable = self
+
+    @cached_property
+    def sample(self) -> pl.DataFrame:
+        with _explained(self.name):
+            return not_empty(tidy(self.frame.head(SAMPLE_ROWS).collect(), self.header))
 
     def chunks(self, columns: Collection[str], numeric: Collection[str]) -> Iterator[pl.DataFrame]:
         rows = self.frame.select(*columns).with_row_index("line", self.skip + 1)

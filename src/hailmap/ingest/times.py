@@ -108,6 +108,8 @@ def _from_numbers(numbers: pl.Series) -> pl.DataFrame:
         .then(digits.str.to_datetime("%Y%m%d%H%M%S", strict=False).dt.epoch("s"))
         .when(days)
         .then(((n - EXCEL_EPOCH_DAYS) * DAY_S).round().cast(pl.Int64, strict=False))
+        .when(n < 0)
+        .then(None)
         .when(n < 1e11)
         .then(whole)
         .when(n < 1e14)
@@ -139,12 +141,12 @@ def _from_parts(text: pl.Series, date_order: str | None) -> pl.DataFrame:
         .then(pl.lit("dmy"))
         .otherwise(pl.lit(date_order or "dmy"))
     )
-    year = pl.when(order == "ymd").then(number("a")).otherwise(number("c"))
+    year = pl.when(order == "ymd").then("a").otherwise("c").str.replace(r"^(\d\d)$", "20$1")
     month = pl.when(order == "mdy").then(month_of("a")).otherwise(month_of("b"))
     day = pl.coalesce(
         pl.when(order == one).then(number(at)) for one, at in zip(DATE_ORDERS, "abc", strict=True)
     )
-    date = pl.format("{}-{}-{}", pl.when(year < 100).then(year + 2000).otherwise(year), month, day)
+    date = pl.format("{}-{}-{}", year, month, day)
 
     half = pl.coalesce("before", "after")
     hour = number("hour")
