@@ -9,9 +9,10 @@ if TYPE_CHECKING:
     from hailmap.advice.answers import Advice
     from hailmap.advice.building import build
     from hailmap.advice.model import Model, load
+    from hailmap.evaluation.replay import replay
     from hailmap.ingest.trips import extract_trips
 
-__all__ = ["Advice", "InputError", "Model", "build", "extract_trips", "load"]
+__all__ = ["Advice", "InputError", "Model", "build", "extract_trips", "load", "replay"]
 
 # Imported on first use, so that a program that only answers never loads Polars or JAX.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "Model": "advice.model",
     "load": "advice.model",
     "build": "advice.building",
+    "replay": "evaluation.replay",
     "extract_trips": "ingest.trips",
 }
 

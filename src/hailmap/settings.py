@@ -5,6 +5,8 @@ from typing import Any, Self
 
 from hailmap.errors import InputError
 
+GOALS = ("wait", "earnings", "demand")
+
 
 def setting(default: Any, about: str, within: tuple[float, float] | None = None) -> Any:
     """Declare a setting with its help text and, for a number, its allowed range."""
@@ -42,7 +44,7 @@ class Reading(Checked):
     )
     occupied: str | None = setting(None, "The status values that mean occupied: '1,3'.")
     timezone: str | None = setting(None, "The city's IANA time zone. Default: from its location.")
-    date_order: str | None = setting(None, "'dmy' or 'mdy', for dates such as 01/02/2024.")
+    date_order: str | None = setting(None, "'dmy', 'mdy' or 'ymd', for dates such as 01/02/2024.")
     time_format: str | None = setting(None, "A strftime pattern for the times.")
     separator: str | None = setting(None, "The field separator of text files.")
     encoding: str | None = setting(None, "The encoding of text files.")
@@ -72,6 +74,10 @@ class Learning(Checked):
     country: str | None = setting(
         None, "Whose holidays count: 'US' or 'US-CA'. Default: from the time zone."
     )
+    tariff: str | None = setting(
+        None, "Fares as 'base,per_km,per_min'. Default: recorded fares, else occupied minutes."
+    )
+    no_pickup: str | None = setting(None, "A GeoJSON file of zones where pick-ups are forbidden.")
     point_radius_m: float = setting(40.0, "Pick-ups this near a point back it.", (10, 200))
     min_point_pickups: int = setting(5, "The pick-ups that must back a point.", (1, 10_000))
     embedding: int = setting(16, "The length of an embedding.", (1, 256))
@@ -91,13 +97,35 @@ class Settings(Extraction, Learning):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Judging(Settings):
+    """How advice is judged."""
+
+    cut: str | None = setting(None, "The first day to judge on. Default: the last 40 % of days.")
+    seeds: int = setting(3, "How often to repeat what is random.", (1, 100))
+
+    @property
+    def seed_range(self) -> range:
+        return range(self.seed, self.seed + self.seeds)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Asking(Checked):
     """What a cab asks for."""
 
+    goal: str | None = setting(
+        None, "wait, earnings or demand. Default: wait where the data shows searches, else demand."
+    )
     top: int = setting(5, "How many areas to name.", (1, 100))
     radius_m: float = setting(3000.0, "How far away they may be.", (1, 50_000))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.goal not in (None, *GOALS):
+            raise InputError(f"goal is {self.goal!r}: give one of {', '.join(GOALS)}.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class AskingMany(Asking, Reading):
     """What a file of queries asks for, and how to read it."""
+
+    spread: bool = setting(False, "Share the areas out among cabs that ask at about the same time.")

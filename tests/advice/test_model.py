@@ -18,7 +18,12 @@ WHEN = f"{TUESDAY}T09:00"
 def test_planted_demand_is_found(model, spot):
     day = SATURDAY if spot.day_type == "weekend" else TUESDAY
     advice = model.recommend(
-        spot.lat + 0.005, spot.lon, f"{day}T{spot.hours[1]:02}:30", top=3, radius_m=1200
+        spot.lat + 0.005,
+        spot.lon,
+        f"{day}T{spot.hours[1]:02}:30",
+        goal="demand",
+        top=3,
+        radius_m=1200,
     )
     doors = [area.points[0] for area in advice.areas if area.points]
     assert min(distance_m(spot.lat, spot.lon, door.lat, door.lon) for door in doors) < 200
@@ -28,7 +33,9 @@ def test_the_advice_follows_the_hour(model):
     spots = {spot.name: spot for spot in HOTSPOTS}
     for name, hour in ("Station", "07:30"), ("Nightlife", "23:30"):
         day = TUESDAY if name == "Station" else SATURDAY
-        first = model.recommend(*to_degrees(-1200 - 600j), f"{day}T{hour}", radius_m=1800).areas[0]
+        first = model.recommend(
+            *to_degrees(-1200 - 600j), f"{day}T{hour}", goal="demand", radius_m=1800
+        ).areas[0]
         assert distance_m(first.lat, first.lon, spots[name].lat, spots[name].lon) < 400
 
 

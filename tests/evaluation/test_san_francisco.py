@@ -1,20 +1,41 @@
-from dataclasses import replace
-from datetime import datetime
+"""Quality on real data, built to 26 May 2008 and judged from 27 May."""
 
-from hailmap.advice.building import fit
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+
+from hailmap.advice.building import fit, read_city
+from hailmap.evaluation.advisers import ask, targets
 from hailmap.evaluation.hits import hit_rate
-from hailmap.features.activity import read_activity
-from hailmap.features.city import City
+from hailmap.evaluation.holdout import Holdout
+from hailmap.evaluation.judges import Judges
 from hailmap.models.busiest import Busiest
 from hailmap.progress import silent
 from hailmap.settings import Settings
 
 
-def test_on_later_days_the_network_is_no_worse_than_the_busiest_areas(cabspotting):
-    activity = read_activity(cabspotting, Settings())
-    assert activity.tally.rows == 8_032_689
-    cut = activity.clock.seconds(datetime(2008, 5, 27))
-    city, later = City(activity.before(cut)), activity.since(cut)
-    model = fit(city, Settings())
-    busiest = replace(model, demand=Busiest.fit(city.task, Settings(), silent))
-    assert hit_rate(model, later) >= hit_rate(busiest, later) > 0.2
+@pytest.fixture(scope="module")
+def holdout(cabspotting):
+    city = read_city(cabspotting, None, Settings(), silent)
+    assert city.activity.tally.rows == 8_032_689
+    return Holdout.of(city, "2008-05-27")
+
+
+@pytest.fixture(scope="module")
+def model(holdout):
+    return fit(holdout.earlier, Settings())
+
+
+def test_the_network_is_no_worse_than_the_busiest_areas(model, holdout):
+    busiest = replace(model, demand=Busiest.fit(holdout.earlier.task, Settings(), silent))
+    assert hit_rate(model, holdout) >= hit_rate(busiest, holdout) > 0.2
+
+
+def test_the_wait_is_a_quarter_shorter_and_as_promised(model, holdout):
+    judges = Judges(holdout)
+    lat, lon, promised = targets(model, partial(ask, model, "wait"), holdout.queries)
+    expected = judges.expected_min(lat, lon).mean()
+    assert expected < 0.75 * judges.real_min.mean()
+    assert np.nanmean(promised) == pytest.approx(expected, rel=0.1)

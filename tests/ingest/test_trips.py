@@ -76,7 +76,7 @@ def test_a_cab_that_wakes_occupied_where_it_stood_has_queued():
     )
     found = hailmap.extract_trips(fixes)
     assert found.trips.height == 2
-    assert found.searches["queued"].to_list() == [True]
+    assert found.searches["queue_s"].to_list() == [1830]
 
 
 @pytest.mark.parametrize(

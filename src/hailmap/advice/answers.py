@@ -14,12 +14,15 @@ class Queries(NamedTuple):
     driver: Ints
     """Driver numbers, or -1 for a name that the model does not know."""
 
+    def where(self, rows: Ints) -> "Queries":
+        return Queries(self.lat[rows], self.lon[rows], self.time[rows], self.driver[rows])
+
 
 class Answers(NamedTuple):
     area: Ints
     """Queries x ranks, filled with -1."""
     figures: dict[str, Floats]
-    """Queries x ranks, filled with NaN."""
+    """Queries x ranks, named as in `Area`. NaN where the data cannot tell."""
     notes: Ints
 
 
@@ -40,6 +43,13 @@ class Area:
     """What the goal ranks by. Higher is better."""
     wait_min: float | None = None
     """The expected minutes from now to a fare, the drive included."""
+    wait_low_min: float | None = None
+    wait_high_min: float | None = None
+    """Eight cabs in ten should have a fare between these two."""
+    drive_min: float | None = None
+    """0 means stay."""
+    pickups: int = 0
+    """The evidence: pick-ups seen in this area and slot."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from polars import col
 from hailmap.advice.answers import Queries
 from hailmap.advice.model import YEARS, Model
 from hailmap.advice.notes import spelled
-from hailmap.advice.ranking import BLOCK_ROWS, rank
+from hailmap.advice.ranking import answer, answer_together
+from hailmap.advice.shortlist import BLOCK_ROWS
 from hailmap.geo.clock import DAY_S
 from hailmap.ingest.queries import read_queries
 from hailmap.ingest.sources import Input
@@ -27,7 +28,7 @@ def answer_table(model: Model, source: Input, options: dict[str, Any]) -> pl.Dat
         col("driver").replace_strict(numbers, default=0, return_dtype=pl.Int64),
     )
     queries = Queries(*(column.to_numpy() for column in table))
-    answers = rank(model, queries, asking.top, asking.radius_m)
+    answers = (answer_together if asking.spread else answer)(model, queries, asking)
 
     query, column = np.nonzero((answers.area >= 0) | (np.arange(asking.top) == 0))
     area = answers.area[query, column]
@@ -52,10 +53,11 @@ def answer_table(model: Model, source: Input, options: dict[str, Any]) -> pl.Dat
             "lat": gather(lats.round(6), area),
             "lon": gather(lons.round(6), area),
             "score": figures.pop("score"),
-            "wait_min": figures.pop("wait_min", np.full(len(area), np.nan)),
+            "wait_min": figures.pop("wait_min"),
             "point_lat": gather(model.stops.lat, point),
             "point_lon": gather(model.stops.lon, point),
             "note": gather([" ".join(spelled(n)) or None for n in notes.tolist()], note, pl.String),
             **figures,
+            "pickups": pl.Series(np.where(area < 0, -1, figures["pickups"])).replace(-1, None),
         }
     ).fill_nan(None)

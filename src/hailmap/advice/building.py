@@ -7,17 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from hailmap.advice.forecasting import learn_prospects
 from hailmap.advice.model import Model
 from hailmap.advice.stops import Stops
 from hailmap.features.activity import read_activity
 from hailmap.features.city import City, classified
+from hailmap.features.fares import parse_tariff
 from hailmap.features.points import point_task
 from hailmap.geo.clock import SLOTS
+from hailmap.geo.polygons import read_polygons
 from hailmap.ingest.pois import read_pois
 from hailmap.ingest.sources import Input
 from hailmap.models.deepfm import FM, DeepFM
 from hailmap.progress import Progress, named, silent
 from hailmap.settings import Settings
+
+PATHS = ("poi_classes", "no_pickup")
 
 
 def build(
@@ -28,10 +33,16 @@ def build(
     return fit(read_city(source, pois, settings, progress), settings, progress)
 
 
-def read_city(source: Input, pois: Input | None, settings: Settings, progress: Progress) -> City:
-    # The POIs go first, so that a fault in them does not wait for the traces.
+def read_city(
+    source: Input, pois: Input | None, settings: Settings, progress: Progress, paths: bool = False
+) -> City:
+    # The small inputs go first, so that a fault in them does not wait for the traces.
+    if settings.tariff is not None:
+        parse_tariff(settings.tariff)
+    if settings.no_pickup:
+        read_polygons(settings.no_pickup)
     places = None if pois is None else classified(read_pois(pois, settings), settings.poi_classes)
-    return City(read_activity(source, settings, progress), places)
+    return City(read_activity(source, settings, progress, paths), places)
 
 
 def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
@@ -43,8 +54,18 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
     if len(places):
         ranker = FM.fit(points, settings, named(progress, "Learning points"))
     stops = Stops.of(places.lat, places.lon, places.group, len(city.areas), ranker)
-    clock = city.activity.clock
-    return Model(city.areas, clock, city.drivers, pickups, demand, stops, _facts(city, settings))
+    model = Model(
+        areas=city.areas,
+        clock=city.activity.clock,
+        drivers=city.drivers,
+        pickups=pickups,
+        advisable=pickups.sum(0) > 0,
+        demand=demand,
+        stops=stops,
+        prospects=learn_prospects(city, settings, named(progress, "Learning waits")),
+        facts=_facts(city, settings),
+    )
+    return model.forbidding(settings.no_pickup) if settings.no_pickup else model
 
 
 def _facts(city: City, settings: Settings) -> dict[str, Any]:
@@ -57,7 +78,7 @@ def _facts(city: City, settings: Settings) -> dict[str, Any]:
         "trips": activity.trips.height,
         "searches": activity.searches.height,
         # A path would tell whoever gets the model about the machine that built it.
-        "settings": {k: v for k, v in asdict(settings).items() if k != "poi_classes"},
+        "settings": {k: v for k, v in asdict(settings).items() if k not in PATHS},
     }
     if city.pois is not None:
         facts["pois"] = {

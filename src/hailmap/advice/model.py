@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
+from math import isnan
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from hailmap.advice import store
 from hailmap.advice.answers import Advice, Area, Point, Queries
 from hailmap.advice.notes import Note, spelled
-from hailmap.advice.ranking import rank
+from hailmap.advice.prospects import Prospects
+from hailmap.advice.ranking import answer
 from hailmap.advice.stops import Stops
 from hailmap.arrays import Bools, Ints
 from hailmap.errors import InputError
@@ -19,6 +21,7 @@ from hailmap.features.task import ANYONE
 from hailmap.geo.areas import Areas
 from hailmap.geo.clock import Clock
 from hailmap.geo.grid import Grid
+from hailmap.geo.roads import Roads
 from hailmap.models.network import Code, Network
 from hailmap.models.registry import SCORERS
 from hailmap.models.scorer import Scorer
@@ -39,8 +42,12 @@ class Model:
     drivers: list[str]
     pickups: Ints
     """Slots x areas: the evidence behind the advice."""
+    advisable: Bools
+    """The areas that have had pick-ups, where they are allowed."""
     demand: Scorer
     stops: Stops
+    prospects: Prospects | None
+    """None where the data shows no searches."""
     facts: dict[str, Any]
     """What the model was built from, and how."""
 
@@ -63,7 +70,7 @@ class Model:
             np.array([self.seconds(time)]),
             np.array([self.driver_number(driver)]),
         )
-        answers = rank(self, queries, asking.top, asking.radius_m)
+        answers = answer(self, queries, asking)
         notes = int(answers.notes[0])
         if notes & Note.BAD_POSITION:
             causes = spelled(notes & (Note.BAD_POSITION | Note.SWAPPED))
@@ -80,7 +87,7 @@ class Model:
                 lats[n],
                 lons[n],
                 [self._points[p] for p in points[n].tolist() if p >= 0],
-                **{key: values[n] for key, values in figures.items()},
+                **{key: values[n] for key, values in figures.items() if not isnan(values[n])},
             )
             for n, name in enumerate(self.areas.names(area))
         ]
@@ -91,6 +98,12 @@ class Model:
         from hailmap.advice.batch import answer_table
 
         return answer_table(self, queries, options)
+
+    def forbidding(self, zones: str | os.PathLike[str]) -> "Model":
+        """The same model without the areas and points in a GeoJSON file's no-pick-up zones."""
+        from hailmap.advice.rules import forbid
+
+        return forbid(self, zones)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         store.save(self, path)
@@ -109,10 +122,6 @@ class Model:
         return ANYONE if driver in (None, "") else self._drivers.get(str(driver), -1)
 
     @cached_property
-    def advisable(self) -> Bools:
-        return self.pickups.sum(0) > 0
-
-    @cached_property
     def _drivers(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.drivers, 1)}
 
@@ -129,5 +138,5 @@ class Model:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model file. This needs NumPy, but neither JAX nor Polars."""
-    parts = [Model, Areas, Grid, Clock, Stops, Network, Code]
+    parts = [Model, Areas, Grid, Clock, Stops, Prospects, Roads, Network, Code]
     return store.load(path, [*parts, *SCORERS.values()])

@@ -14,6 +14,13 @@ class Note(IntFlag):
     UNKNOWN_DRIVER = auto()
     NO_POINT = auto()
     THIN_DATA = auto()
+    LONG_WAIT = auto()
+    NOT_PERSONAL = auto()
+    NO_SEARCHES = auto()
+    NO_TRACKS = auto()
+    FROM_TARIFF = auto()
+    FROM_FARES = auto()
+    FROM_MINUTES = auto()
 
 
 TEXTS = {
@@ -27,6 +34,13 @@ TEXTS = {
     Note.UNKNOWN_DRIVER: "Unknown driver: the advice is that for any driver.",
     Note.NO_POINT: "No point is known in some of these areas.",
     Note.THIN_DATA: "Thin data: few pick-ups stand behind the first area at this hour.",
+    Note.LONG_WAIT: "The wait is long here: a wider radius may find a quicker fare.",
+    Note.NOT_PERSONAL: "The data had no lasting driver IDs, so the advice is not personal.",
+    Note.NO_SEARCHES: "The data shows too few searches, so areas are ranked by demand.",
+    Note.NO_TRACKS: "Waits are estimated from the gaps between trips, without tracks.",
+    Note.FROM_TARIFF: "The score is takings an hour, by the tariff given.",
+    Note.FROM_FARES: "The score is takings an hour, by the recorded fares.",
+    Note.FROM_MINUTES: "The score is occupied minutes an hour, as no fares or tariff were given.",
 }
 
 

@@ -1,79 +1,135 @@
-"""Algorithm 1, for any number of cabs: the areas within the radius, then the top N."""
+"""A defined answer for every query: its areas, their figures, and each fallback named."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hailmap.advice.answers import Answers, Queries
 from hailmap.advice.notes import Note
+from hailmap.advice.prospects import RANGE, Moments, Plans
+from hailmap.advice.shortlist import Shortlist, shortlist
+from hailmap.advice.spreading import SHORTLIST, spread
 from hailmap.arrays import Bools, Floats, Ints
 from hailmap.geo.distance import distance_m
-from hailmap.geo.grid import Grid
-from hailmap.models.scorer import Rows
+from hailmap.settings import Asking
 
 if TYPE_CHECKING:
     from hailmap.advice.model import Model
 
 CITY_MARGIN_M = 20_000
-"""Further than this from every area is outside the city."""
 THIN_PICKUPS = 5
-BLOCK_ROWS = 20_000
-"""Queries x areas scored at once: small enough to stay in the processor's cache."""
-NEIGHBOURHOOD = Grid(300)
+LONG_WAIT_MIN = 20
+ROUND_S = 300
+"""Cabs that ask within one such round are assigned together."""
+MEMORY_S = 480
+"""Advice from earlier rounds fades over about the time that a search takes."""
+CHUNK_QUERIES = 20_000
+BASIS_NOTES = {
+    "tariff": Note.FROM_TARIFF,
+    "recorded fares": Note.FROM_FARES,
+    "occupied minutes": Note.FROM_MINUTES,
+}
 
 
-def rank(model: "Model", queries: Queries, top: int, radius_m: float) -> Answers:
-    count = len(queries.lat)
-    notes = np.where(queries.driver < 0, Note.UNKNOWN_DRIVER.value, 0)
-    placed = _on_earth(queries.lat, queries.lon)
-    notes[~placed] |= Note.BAD_POSITION.value
-    notes[queries.time < 0] |= Note.BAD_TIME.value
-    slot, driver = model.clock.slot(queries.time), np.maximum(queries.driver, 0)
-    answers = Answers(np.full((count, top), -1), {"score": np.full((count, top), np.nan)}, notes)
-    lats, lons = model.areas.centres
-    asked = placed & (queries.time >= 0)
-    for cabs, near in _neighbourhoods(model, queries, np.flatnonzero(asked), radius_m):
-        metres = distance_m(
-            queries.lat[cabs, None], queries.lon[cabs, None], lats[near], lons[near]
-        )
-        reach = metres <= radius_m
-        score = model.demand.score(Rows(driver[cabs, None], slot[cabs, None], near[None])) * reach
-        score = score / np.maximum(score.sum(1, keepdims=True), 1e-300)
-        best = np.argsort(np.where(reach, -score, np.inf), kind="stable")[:, :top]
-        chosen = np.arange(len(cabs))[:, None], best
-        answers.area[cabs, : best.shape[1]] = np.where(reach[chosen], near[best], -1)
-        answers.figures["score"][cabs, : best.shape[1]] = np.where(
-            reach[chosen], score[chosen], np.nan
-        )
-
-    first, found = answers.area[:, 0], answers.area >= 0
-    notes[found[:, 0] & ~found[:, -1]] |= Note.FEWER_AREAS.value
-    notes[(found & (model.stops.of_area[answers.area, 0] < 0)).any(1)] |= Note.NO_POINT.value
-    notes[found[:, 0] & (model.pickups[slot, first] < THIN_PICKUPS)] |= Note.THIN_DATA.value
-    if not found[:, 0].all():
-        swapped = ~found[:, 0] & _in_city(model, queries.lon, queries.lat)
-        inside = _in_city(model, queries.lat, queries.lon)
-        notes[swapped & ~inside] |= Note.SWAPPED.value
-        notes[placed & ~found[:, 0] & ~inside & ~swapped] |= Note.OUTSIDE.value
-        notes[asked & ~found[:, 0] & inside] |= Note.NOTHING_IN_REACH.value
-    return answers
+def answer(model: "Model", queries: Queries, asking: Asking, load: Floats | None = None) -> Answers:
+    """With a `load` of cabs already sent to each area, all queries are spread as one round."""
+    goal, moments = goal_of(model, asking), Moments.at(model.clock, queries.time)
+    top = asking.top if load is None else SHORTLIST
+    options = shortlist(model, _valid(queries), moments, goal, top, asking.radius_m)
+    if load is not None:
+        options = spread(options, moments.slot, model.prospects, goal, load)
+    return _described(model, queries, asking, moments.slot, _part(options, np.s_[:, : asking.top]))
 
 
-def _neighbourhoods(
-    model: "Model", queries: Queries, cabs: Ints, radius_m: float
-) -> Iterator[tuple[Ints, Ints]]:
-    """Blocks of cabs that are close together, each with the areas that any of them may reach."""
-    cell = NEIGHBOURHOOD.locate(queries.lat[cabs], queries.lon[cabs])
-    order = np.argsort(cell, kind="stable")
-    for together in np.split(cabs[order], np.flatnonzero(np.diff(cell[order])) + 1):
-        if len(together):
-            lat, lon = queries.lat[together[0]], queries.lon[together[0]]
-            near, _ = model.areas.within(lat, lon, radius_m + 2 * NEIGHBOURHOOD.cell_m)
-            near = near[model.advisable[near]]
-            step = BLOCK_ROWS // max(len(near), 1) + 1
-            for start in range(0, len(together) if len(near) else 0, step):
-                yield together[start : start + step], near
+def answer_together(model: "Model", queries: Queries, asking: Asking) -> Answers:
+    """Spread queries round by round, in order of time."""
+    goal, moments = goal_of(model, asking), Moments.at(model.clock, queries.time)
+    order, valid = np.argsort(queries.time, kind="stable"), _valid(queries)
+    load, last_s, rounds = np.zeros(len(model.areas)), -1, []
+    for chunk in np.array_split(order, len(order) // CHUNK_QUERIES + 1):
+        when, time = moments.where(chunk), queries.time[chunk]
+        options = shortlist(model, valid.where(chunk), when, goal, SHORTLIST, asking.radius_m)
+        for cabs in np.split(np.arange(len(chunk)), np.flatnonzero(np.diff(time // ROUND_S)) + 1):
+            now_s = time[cabs].max(initial=last_s)
+            load *= np.exp((last_s - now_s) / MEMORY_S)
+            shared = spread(_part(options, cabs), when.slot[cabs], model.prospects, goal, load)
+            rounds.append([x[:, : asking.top].copy() for x in (*shared[:2], *shared.plans)])
+            last_s = now_s
+    area, cost, *plans = (np.concatenate(x)[np.argsort(order)] for x in zip(*rounds, strict=True))
+    return _described(model, queries, asking, moments.slot, Shortlist(area, cost, Plans(*plans)))
+
+
+def goal_of(model: "Model", asking: Asking) -> str:
+    return (asking.goal or "wait") if model.prospects else "demand"
+
+
+def _part(options: Shortlist, index: Ints | tuple[slice, slice]) -> Shortlist:
+    return Shortlist(
+        options.area[index], options.cost[index], Plans(*(x[index] for x in options.plans))
+    )
+
+
+def _valid(queries: Queries) -> Queries:
+    """Move unanswerable queries to the South Pole, where nothing is in reach."""
+    good = _on_earth(queries.lat, queries.lon) & (queries.time >= 0)
+    return queries._replace(
+        lat=np.where(good, queries.lat, -90), lon=np.where(good, queries.lon, 0)
+    )
+
+
+def _described(
+    model: "Model", queries: Queries, asking: Asking, slot: Ints, options: Shortlist
+) -> Answers:
+    (area, cost, plans), goal, prospects = options, goal_of(model, asking), model.prospects
+    if goal == "demand" or not prospects:
+        score = np.exp(-cost)
+    else:
+        score = 60 / cost if goal == "wait" else prospects.worth_a_min[slot, None] * (60 - cost)
+    minutes = np.array([plans.wait_min, *map(plans.quantile_min, RANGE), plans.drive_min], float)
+    names = ("wait_min", "wait_low_min", "wait_high_min", "drive_min")
+    pickups = model.pickups[slot[:, None], area]
+    figures = {
+        "score": score.astype(float).round(6),
+        **dict(zip(names, minutes.round(2), strict=True)),
+        "pickups": pickups,
+    }
+
+    found, notes = area >= 0, np.zeros(len(area), int)
+    answered = found[:, 0]
+    tests = {
+        Note.UNKNOWN_DRIVER if model.drivers else Note.NOT_PERSONAL: queries.driver < 0,
+        Note.FEWER_AREAS: answered & ~found[:, -1],
+        Note.NO_POINT: (found & (model.stops.of_area[area, 0] < 0)).any(1),
+        Note.THIN_DATA: answered & (pickups[:, 0] < THIN_PICKUPS),
+        Note.LONG_WAIT: (plans.wait_min[:, 0] > LONG_WAIT_MIN) & (goal == "wait"),
+        _caveats(model, asking): answered,
+    }
+    if not answered.all():
+        tests |= _causes(model, queries, ~answered)
+    for note, test in tests.items():
+        notes |= test * note.value
+    return Answers(area, figures, notes)
+
+
+def _caveats(model: "Model", asking: Asking) -> Note:
+    notes = Note(0)
+    if not model.prospects:
+        return notes if asking.goal in (None, "demand") else Note.NO_SEARCHES
+    if asking.goal == "earnings":
+        notes |= BASIS_NOTES[model.prospects.basis]
+    return notes if model.prospects.tracked else notes | Note.NO_TRACKS
+
+
+def _causes(model: "Model", queries: Queries, empty: Bools) -> dict[Note, Bools]:
+    placed, inside = _on_earth(queries.lat, queries.lon), _in_city(model, queries.lat, queries.lon)
+    swapped = empty & ~inside & _in_city(model, queries.lon, queries.lat)
+    return {
+        Note.BAD_POSITION: ~placed,
+        Note.BAD_TIME: queries.time < 0,
+        Note.SWAPPED: swapped,
+        Note.OUTSIDE: empty & placed & ~inside & ~swapped,
+        Note.NOTHING_IN_REACH: empty & inside & (queries.time >= 0),
+    }
 
 
 def _on_earth(lat: Floats, lon: Floats) -> Bools:
@@ -83,7 +139,6 @@ def _on_earth(lat: Floats, lon: Floats) -> Bools:
 def _in_city(model: "Model", lat: Floats, lon: Floats) -> Bools:
     middle_lat, middle_lon, radius_m = model.areas.circle
     inside = _on_earth(lat, lon)
-    inside[inside] = (
-        distance_m(lat[inside], lon[inside], middle_lat, middle_lon) <= radius_m + CITY_MARGIN_M
-    )
+    metres = distance_m(lat[inside], lon[inside], middle_lat, middle_lon)
+    inside[inside] = metres <= radius_m + CITY_MARGIN_M
     return inside

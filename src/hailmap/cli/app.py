@@ -7,10 +7,18 @@ from typing import Annotated, Any
 import typer
 
 import hailmap
-from hailmap.cli.display import progress_bars, show_advice, show_model
-from hailmap.cli.options import Inputs, ModelFile, Pois, refuse_overwriting, with_settings
+from hailmap.cli.display import progress_bars, show_advice, show_model, show_report
+from hailmap.cli.options import (
+    Folder,
+    Inputs,
+    ModelFile,
+    NoPickup,
+    Pois,
+    refuse_overwriting,
+    with_settings,
+)
 from hailmap.errors import InputError
-from hailmap.settings import AskingMany, Extraction, Settings
+from hailmap.settings import AskingMany, Extraction, Judging, Settings
 
 app = typer.Typer(
     help="Tells a vacant taxi where to go.",
@@ -89,27 +97,45 @@ def recommend(
         str | None, typer.Option(metavar="FILE", help="Many cabs: lat, lon, time, driver.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Where their answers go.")] = None,
+    no_pickup: NoPickup = None,
 ) -> None:
     """Say where a vacant cab, or each of a file of them, should go."""
     if queries and out and not as_json and (lat, lon, time, driver) == (None,) * 4:
         from hailmap.ingest.export import table_format, write_table
 
         table_format(out)
-        refuse_overwriting(out, model, queries)
-        answers = hailmap.load(model).recommend_many(queries, **options)
+        refuse_overwriting(out, model, queries, no_pickup)
+        answers = _load(model, no_pickup).recommend_many(queries, **options)
         write_table(answers, out)
         asked, unanswered = answers["query"].n_unique(), answers["area"].null_count()
         typer.echo(f"{asked:,} queries, {unanswered:,} with no area. Wrote {out}")
-    elif lat is not None and lon is not None and not (queries or out):
-        advice = hailmap.load(model).recommend(lat, lon, time, driver, **options)
+    elif lat is not None and lon is not None and not (queries or out or "spread" in options):
+        advice = _load(model, no_pickup).recommend(lat, lon, time, driver, **options)
         if as_json:
             typer.echo(json.dumps(advice.to_dict()))
         else:
             show_advice(advice)
     else:
         raise InputError(
-            "Give either --lat and --lon (with --time, --driver or --json), or --queries and --out."
+            "Give either --lat and --lon (with --time, --driver or --json), or --queries and --out "
+            "(with --spread)."
         )
+
+
+@app.command()
+@with_settings(Judging)
+def replay(inputs: Inputs, out: Folder, options: dict[str, Any], pois: Pois = None) -> None:
+    """Judge on held-out days whether the advice pays."""
+    refuse_overwriting(out, *inputs, pois)
+    with progress_bars() as progress:
+        report = hailmap.replay(inputs, pois, progress=progress, **options)
+    report.save(out)
+    show_report(report, out)
+
+
+def _load(path: Path, no_pickup: Path | None) -> "hailmap.Model":
+    model = hailmap.load(path)
+    return model.forbidding(no_pickup) if no_pickup else model
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -12,6 +13,7 @@ from hailmap.progress import Progress, silent
 if TYPE_CHECKING:
     from hailmap.advice.answers import Advice
     from hailmap.advice.model import Model
+    from hailmap.evaluation.report import Report
 
 
 @contextmanager
@@ -40,15 +42,26 @@ def show_table(rows: list[list[str]]) -> None:
 
 
 def show_advice(advice: "Advice") -> None:
-    rows = [["#", "area", "centre", "score", "stop at"]]
+    rows = [["#", "area", "stop at", "drive", "wait (8 in 10)", "pick-ups", "score"]]
     for rank, area in enumerate(advice.areas, 1):
-        stop = next((f"{p.lat:.5f}, {p.lon:.5f}" for p in area.points), "-")
-        centre = f"{area.lat:.5f}, {area.lon:.5f}"
-        rows.append([str(rank), area.area, centre, f"{area.score:.3f}", stop])
+        centre = f"{area.lat:.5f}, {area.lon:.5f} (centre)"
+        stop = next((f"{p.lat:.5f}, {p.lon:.5f}" for p in area.points), centre)
+        drive = wait = "-"
+        if area.wait_min is not None:
+            drive = f"{area.drive_min:.1f} min" if area.drive_min else "stay"
+            wait = f"{area.wait_min:.1f} min ({area.wait_low_min:.0f}-{area.wait_high_min:.0f})"
+        rows.append(
+            [str(rank), area.area, stop, drive, wait, str(area.pickups), f"{area.score:.3g}"]
+        )
     if advice.areas:
         show_table(rows)
     for note in advice.notes:
         typer.echo(f"Note: {note}")
+
+
+def show_report(report: "Report", folder: Path) -> None:
+    typer.echo("\n".join(report.sections[0].paragraphs))
+    typer.echo(f"Wrote {folder / 'report.html'} and {folder / 'results.csv'}")
 
 
 def show_model(model: "Model") -> None:

@@ -16,6 +16,10 @@ from hailmap.settings import Checked
 Command = Callable[..., None]
 Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or globs.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `hailmap build`.")]
+Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
+NoPickup = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="GeoJSON zones where pick-ups are forbidden.")
+]
 Pois = Annotated[str | None, typer.Option(metavar="FILE", help="Points of interest.")]
 
 

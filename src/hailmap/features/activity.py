@@ -6,12 +6,14 @@ from typing import Self
 import polars as pl
 from polars import col
 
+from hailmap.features import movement
 from hailmap.geo.calendar import city_clock
 from hailmap.geo.clock import Clock
 from hailmap.geo.grid import Grid
 from hailmap.ingest.buckets import buckets, nothing_left
 from hailmap.ingest.inputs import open_inputs
 from hailmap.ingest.sources import Input
+from hailmap.ingest.stretches import Bucket
 from hailmap.ingest.tally import Tally
 from hailmap.progress import Progress, silent
 from hailmap.settings import Settings
@@ -24,26 +26,47 @@ class Activity:
     tally: Tally
     trips: pl.DataFrame
     searches: pl.DataFrame
+    vacancy: pl.DataFrame
+    traffic: pl.DataFrame
 
-    def before(self, time: int) -> Self:
-        """What was over by then."""
-        return self._where(col("end_time") < time)
+    def days(self, first: int = 0, stop: int = 100_000) -> Self:
+        """What began and ended from the local day `first` up to, but not on, the day `stop`."""
+        start_s, stop_s = self.clock.midnight(first), self.clock.midnight(stop)
+        inside = (col("start_time") >= start_s) & (col("end_time") < stop_s)
+        return replace(
+            self,
+            trips=self.trips.filter(inside),
+            searches=self.searches.filter(inside),
+            vacancy=self.vacancy.filter(col("time").is_between(start_s, stop_s, "left")),
+            traffic=self.traffic.filter(col("day").is_between(first, stop, "left")),
+        )
 
-    def since(self, time: int) -> Self:
-        return self._where(col("start_time") >= time)
 
-    def _where(self, test: pl.Expr) -> Self:
-        return replace(self, trips=self.trips.filter(test), searches=self.searches.filter(test))
+def digest(bucket: Bucket, tiling: Grid, clock: Clock, paths: bool) -> list[pl.DataFrame]:
+    """A bucket's trips, searches, vacancy and traffic. They are far smaller than its fixes."""
+    legs = movement.gap_legs(bucket.searches) if bucket.legs is None else bucket.legs
+    return [
+        bucket.trips,
+        movement.with_paths(bucket.searches, legs) if paths else bucket.searches,
+        movement.vacancy(legs, bucket.searches, tiling),
+        movement.traffic(legs.clear() if bucket.legs is None else legs, tiling, clock),
+    ]
 
 
-def read_activity(source: Input, settings: Settings, progress: Progress = silent) -> Activity:
+def read_activity(
+    source: Input, settings: Settings, progress: Progress = silent, paths: bool = False
+) -> Activity:
+    """Only judging needs the `paths` of searches."""
     inputs, tally = open_inputs(source, settings), Tally()
-    clock = city_clock(inputs.timezone, settings.country)
-    found = [(b.trips, b.searches) for b in buckets(inputs, settings, tally, progress)]
-    trips, searches = (
-        pl.concat(parts).sort("driver", "start_time", maintain_order=True)
-        for parts in zip(*found, strict=True)
-    )
+    tiling, clock = Grid(settings.cell_m), city_clock(inputs.timezone, settings.country)
+    found = [digest(b, tiling, clock, paths) for b in buckets(inputs, settings, tally, progress)]
+    trips, searches, vacancy, traffic = map(pl.concat, zip(*found, strict=True))
     if trips.is_empty():
         raise nothing_left(inputs, tally)
-    return Activity(Grid(settings.cell_m), clock, tally, trips, searches)
+    return Activity(
+        tiling,
+        clock,
+        tally,
+        *(t.sort("driver", "start_time", maintain_order=True) for t in (trips, searches)),
+        *map(movement.summed, (vacancy, traffic)),
+    )

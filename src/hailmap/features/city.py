@@ -13,6 +13,9 @@ from hailmap.features.task import ANYONE, Pickups, Places, Task
 from hailmap.geo.areas import Areas
 from hailmap.ingest.extent import impossible_position
 
+ROAD_FIXES = 3
+ROAD_SHARE = 0.02
+
 
 def position(table: pl.DataFrame, end: str = "") -> tuple[Floats, Floats]:
     return table[f"{end}lat"].to_numpy(), table[f"{end}lon"].to_numpy()
@@ -26,9 +29,13 @@ class City:
 
     @cached_property
     def areas(self) -> Areas:
+        """Where trips began or ended, and the roads between."""
         tiling, trips = self.activity.tiling, self.activity.trips
         keys = [tiling.locate(*position(trips, end)) for end in ("start_", "end_")]
-        return Areas(tiling, np.unique(np.concatenate(keys)))
+        seen = self.activity.traffic.group_by("key").agg(pl.sum("fixes", "steps"))
+        # Legs cut corners over water and parks, but fixes never lie there.
+        roads = seen.filter(pl.col("fixes") >= (pl.col("steps") * ROAD_SHARE).clip(ROAD_FIXES))
+        return Areas(tiling, np.unique(np.concatenate([*keys, roads["key"].to_numpy()])))
 
     @cached_property
     def drivers(self) -> list[str]:

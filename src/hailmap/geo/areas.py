@@ -42,6 +42,15 @@ class Areas:
         """The number of the area at each position, or -1."""
         return self.number(self.tiling.locate(lat, lon))
 
+    def nearest(self, lat: Floats, lon: Floats, radius_m: float) -> tuple[Ints, Floats]:
+        """The area at each position, or else the nearest within a radius, and the metres to it."""
+        area, away_m = self.at(lat, lon), np.zeros(len(lat), np.float32)
+        for row in np.flatnonzero(area < 0).tolist():
+            near, metres = self.within(lat[row], lon[row], radius_m)
+            if len(near):
+                area[row], away_m[row] = near[metres.argmin()], metres.min()
+        return area, away_m
+
     def within(self, lat: float, lon: float, radius_m: float) -> tuple[Ints, Floats]:
         """The areas whose centres lie within a radius, and their distances."""
         lats, lons = self.centres

@@ -42,7 +42,7 @@ class Clock:
     def local(self, seconds: Ints) -> Ints:
         """Seconds since 1970 on the local wall clock."""
         steps, zone = seconds // OFFSET_STEP_S, self.zone
-        distinct = np.unique(steps) if steps.size > 1 else steps.ravel()
+        distinct = np.sort(np.unique_values(steps))
         offsets = [
             zone.utcoffset(datetime.fromtimestamp(step * OFFSET_STEP_S, zone)).total_seconds()  # type: ignore[union-attr]
             for step in distinct.tolist()

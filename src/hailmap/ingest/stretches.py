@@ -17,6 +17,8 @@ NON_STOP_S = 150
 """A cab this fast over this short a vacant stretch has not stopped to change passengers."""
 STOOD_M = 300
 """A cab that moved less than this during a silence was standing."""
+QUEUE_M = 1000
+"""A cab that picks up this near to where it fell silent may have been queuing."""
 
 SEARCH_COLUMNS = [name for name in TRIP if name != "fare"]
 
@@ -27,9 +29,9 @@ class Bucket:
 
     trips: pl.DataFrame
     searches: pl.DataFrame
-    """The columns of trips but the fare. `queued` marks those that ended in a silent wait."""
+    """The columns of trips but the fare. `queue_s` is the length of a silent wait, or 0."""
     legs: pl.DataFrame | None = None
-    """Pairs of consecutive fixes, each with the row of its `search`, if it is part of one."""
+    """Pairs of consecutive fixes, each with the row of its `search`, if that had no silence."""
 
 
 def from_fixes(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Bucket:
@@ -60,9 +62,16 @@ def from_fixes(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Bucket:
 
     # Meters sleep in a queue, so a cab that wakes occupied where it stood has picked up there.
     woke = col("cut") & (col("leg_m") < STOOD_M) & (col("leg_s") <= settings.max_search_s)
+    fell_silent = fixes.select("time", "lat", "lon").shift().filter(fixes["cut"])
+    stretches = stretches.join(
+        fell_silent.with_row_index("cuts"), "cuts", "left", suffix="_silent", maintain_order="left"
+    )
+    from_silence_m = distance_m(*map(col, ["lat_silent", "lon_silent", "end_lat", "end_lon"]))
     stretches = stretches.with_columns(
         seen=~col("first") & (~col("cut") | (woke & col("occupied"))),
-        queued=woke.shift(-1, fill_value=False),
+        queue_s=pl.when(~whole & (from_silence_m < QUEUE_M))
+        .then(col("end_time") - col("time_silent"))
+        .otherwise(0),
         start_time="time",
         start_lat="lat",
         start_lon="lon",
@@ -80,12 +89,12 @@ def from_fixes(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Bucket:
         stretches.filter(~col("occupied")),
         {
             "vacant with an unseen end": unseen,
-            "break": ~(whole | col("queued")) | (seconds > settings.max_search_s),
+            "break": (~whole & (col("queue_s") == 0)) | (seconds > settings.max_search_s),
         },
     )
     return Bucket(
         trips.with_columns(fare=None).select(TRIP.names()).cast(TRIP),
-        searches.select(*SEARCH_COLUMNS, "queued"),
+        searches.select(*SEARCH_COLUMNS, "queue_s"),
         _legs(fixes, searches),
     )
 
@@ -109,14 +118,15 @@ def _changes(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _legs(fixes: pl.DataFrame, searches: pl.DataFrame) -> pl.DataFrame:
-    spans = searches.select(row=col("row") + 1, end_row="end_row").with_row_index("search")
+    spans = searches.with_row_index("search").filter(queue_s=0)
+    spans = spans.select("search", "end_row", row=col("row") + 1)
     return (
         fixes.lazy()
         .with_row_index("row")
         .with_columns(from_lat=col("lat").shift(), from_lon=col("lon").shift())
         .join_asof(spans.lazy(), on="row")
         .with_columns(search=pl.when(col("row") <= col("end_row")).then("search"))
-        .filter(~col("first") & (~col("cut") | col("search").is_not_null()))
+        .filter(~col("first") & ~col("cut"))
         .select("search", "time", "from_lat", "from_lon", "lat", "lon", "leg_s", "leg_m")
         .collect()
     )
@@ -134,4 +144,6 @@ def from_trips(trips: pl.DataFrame, settings: Cleaning) -> Bucket:
     straight_m = distance_m(col("start_lat"), col("start_lon"), col("end_lat"), col("end_lon"))
     searches = gaps.filter("same", seconds.is_between(settings.flicker_s, settings.max_search_s))
     searches = searches.with_columns(distance_m=straight_m)
-    return Bucket(trips.select(TRIP.names()), searches.select(*SEARCH_COLUMNS, queued=False))
+    return Bucket(
+        trips.select(TRIP.names()), searches.select(*SEARCH_COLUMNS, queue_s=pl.lit(0, pl.Int64))
+    )

@@ -36,10 +36,7 @@ class DeepFM:
         from hailmap.models.training import Recipe, train
 
         earlier, later = task.split()
-        layers = (settings.hidden, settings.hidden // 2) if cls.deep else ()
-        recipe = Recipe(
-            "choice", settings.embedding, layers, settings.max_epochs, settings.seed, id_penalty=20
-        )
+        recipe = Recipe.of(settings, "choice", cls.deep)
         whole = cls.lesson(task, task)
         lessons = cls.lesson(earlier, earlier), cls.lesson(later, earlier), whole
         return cls(Network.of(train(*lessons, recipe, progress), whole.sides))

@@ -25,6 +25,7 @@ from hailmap.models.network import (
     pick,
 )
 from hailmap.progress import Progress, silent
+from hailmap.settings import Learning
 
 EPOCH_EXAMPLES = 500_000
 """A larger lesson is sampled afresh for each epoch, which bounds time and memory."""
@@ -43,8 +44,13 @@ class Recipe:
     max_epochs: int
     seed: int
     learning_rate: float = 0.005
-    id_penalty: float = 0.0
+    id_penalty: float = 20.0
     """A Gaussian prior on ID embeddings: the precision, against the loss summed over examples."""
+
+    @classmethod
+    def of(cls, settings: Learning, loss: str, deep: bool = True) -> "Recipe":
+        layers = (settings.hidden, settings.hidden // 2) if deep else ()
+        return cls(loss, settings.embedding, layers, settings.max_epochs, settings.seed)
 
 
 def logits(weights: dict[str, Weights], sides: dict[str, Side], rows: dict[str, Array]) -> Array:

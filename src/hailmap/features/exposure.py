@@ -1,0 +1,67 @@
+"""Fares found, against the vacant minutes spent looking for them, by day, slot and area."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+from polars import col
+
+from hailmap.arrays import Bools, Floats, Ints
+from hailmap.features.activity import Activity
+from hailmap.features.city import position
+from hailmap.geo.areas import Areas
+from hailmap.geo.clock import SLOTS
+
+QUEUE_SHARE = 0.2
+"""Where this share of fares follows a silent wait, it is a queue. Elsewhere it is a break."""
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Parallel arrays, with a row for each fare and for each area and half-hour of vacancy."""
+
+    day: Ints
+    slot: Ints
+    area: Ints
+    fares: Floats
+    minutes: Floats
+    left: Floats
+    """The minutes, each weighted by the minutes that its search still had to go."""
+
+    def where(self, chosen: Bools) -> Self:
+        return replace(self, **{f.name: getattr(self, f.name)[chosen] for f in fields(self)})
+
+    def table(self, values: Floats, areas: int) -> Floats:
+        """Sum by slot and area."""
+        sums = np.bincount(self.slot * areas + self.area, values, SLOTS * areas)
+        return sums.reshape(SLOTS, areas).astype(float)
+
+    def shrunk_rates(self, areas: int, prior_min: float, by_area: bool) -> Floats:
+        """Fares a minute, shrunk to the slot's rate for the city, or to the area's share of it."""
+        fares, minutes = self.table(self.fares, areas), self.table(self.minutes, areas)
+        overall = fares.sum() / minutes.sum()
+        usual = ((fares.sum(1) + 1) / (minutes.sum(1) + 1 / overall))[:, None]
+        if by_area:
+            prior = prior_min * overall
+            usual = usual * (fares.sum(0) + prior) / ((minutes * usual).sum(0) + prior)
+        return (fares + prior_min * usual) / (minutes + prior_min)
+
+
+def exposure(activity: Activity, areas: Areas, queues: bool = True) -> Exposure:
+    """Only searches that ended in a fare count, which leaves out depots, breaks and shift ends."""
+    searches, queued = activity.searches, col("queue_s") > 0
+    fares = searches.select(
+        "queue_s", time="end_time", key=areas.tiling.locate(*position(searches, "end_"))
+    )
+    # A queue's minutes go to the area of its pick-up, wherever the cabs stood.
+    fares = fares.filter(~queued | (queued.mean().over("key") >= QUEUE_SHARE) & queues).select(
+        "key", "time", seconds="queue_s", left_s2=col("queue_s") ** 2 // 2, fares=1
+    )
+    vacant = activity.vacancy.sort("time", "key").with_columns(fares=0)
+    key, time, seconds, left_s2, count = (c.to_numpy() for c in pl.concat([fares, vacant]))
+    clock, area = activity.clock, areas.number(key)
+    rows = Exposure(
+        clock.day(time), clock.slot(time), area, count * 1.0, seconds / 60, left_s2 / 3600
+    )
+    return rows.where(area >= 0)

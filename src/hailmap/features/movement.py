@@ -1,0 +1,118 @@
+"""From legs to where cabs spent their vacant minutes, and which ways they drove."""
+
+import numpy as np
+import polars as pl
+from polars import col
+
+from hailmap.arrays import Floats, Ints
+from hailmap.geo.clock import Clock
+from hailmap.geo.distance import east_of
+from hailmap.geo.grid import Grid
+
+PERIOD_S = 1800
+"""Vacant minutes are summed by half-hour, which stays within a local hour nearly everywhere."""
+STEPS_A_CELL = 2
+MAX_STEPS = 40
+ROAD_LEG_S = 150
+"""A longer leg says too little about the way that was taken."""
+MOVING_M_S = 1.0
+
+# Sums are of integers, so that they do not depend on how drivers fall into buckets.
+VACANCY = pl.Schema(dict.fromkeys(["key", "time", "seconds", "left_s2"], pl.Int64))
+"""`left_s2` sums, over those seconds, how long the search still had to go."""
+TRAFFIC = pl.Schema(
+    dict.fromkeys(["key", "to", "day", "steps", "fixes", "seconds", "metres"], pl.Int64)
+)
+"""Steps of moving cabs from a cell `to` itself or the next."""
+
+
+def gap_legs(searches: pl.DataFrame) -> pl.DataFrame:
+    """Where there are no tracks, take each search as one straight leg."""
+    return searches.with_row_index("search").select(
+        "search",
+        time="end_time",
+        from_lat="start_lat",
+        from_lon="start_lon",
+        lat="end_lat",
+        lon="end_lon",
+        leg_s=col("end_time") - col("start_time"),
+        leg_m="distance_m",
+    )
+
+
+def _steps(legs: pl.DataFrame, tiling: Grid) -> tuple[Ints, Floats, Floats, Ints]:
+    """Cut legs into steps shorter than a cell.
+
+    Gives each step's leg, its share of the leg, the share still to go, and its cell.
+    """
+    count = np.minimum(legs["leg_m"].to_numpy() * (STEPS_A_CELL / tiling.cell_m), MAX_STEPS - 1)
+    count = count.astype(np.int64) + 1
+    leg = np.repeat(np.arange(legs.height), count)
+    share = (1 / count)[leg]
+    ahead = (np.cumsum(count)[leg] - np.arange(len(leg)) - 0.5) * share
+    lat, lon = legs["lat"].to_numpy(), legs["lon"].to_numpy()
+    north, east = lat - legs["from_lat"].to_numpy(), east_of(lon, legs["from_lon"].to_numpy())
+    key = tiling.locate(lat[leg] - ahead * north[leg], lon[leg] - ahead * east[leg])
+    return leg, share, ahead, key
+
+
+def vacancy(legs: pl.DataFrame, searches: pl.DataFrame, tiling: Grid) -> pl.DataFrame:
+    legs = legs.drop_nulls("search")
+    leg, share, ahead, key = _steps(legs, tiling)
+    seconds = legs["leg_s"].to_numpy()[leg]
+    time = legs["time"].to_numpy()[leg] - ahead * seconds
+    left_s = searches["end_time"].gather(legs["search"]).to_numpy()[leg] - time
+    spent = np.maximum(np.rint(share * seconds), 1).astype(np.int64)
+    period = time.astype(np.int64) // PERIOD_S * PERIOD_S
+    return summed(
+        pl.DataFrame([key, period, spent, spent * left_s.astype(np.int64)], VACANCY, orient="col")
+    )
+
+
+def traffic(legs: pl.DataFrame, tiling: Grid, clock: Clock) -> pl.DataFrame:
+    legs = legs.filter(col("leg_s") <= ROAD_LEG_S, col("leg_m") >= MOVING_M_S * col("leg_s"))
+    leg, share, _, key = _steps(legs, tiling)
+    last = np.diff(leg, append=-1) != 0
+    # A leg's last step leads into the next leg, if that starts at the same fix.
+    joined = (col("from_lat").shift(-1) == col("lat")) & (col("from_lon").shift(-1) == col("lon"))
+    joined &= (col("time") - col("leg_s")).shift(-1) == col("time")
+    goes_on = ~last | legs.select(joined.fill_null(False)).to_series().to_numpy()[leg]
+    steps = {
+        "key": key,
+        "to": np.where(goes_on, np.roll(key, -1), key),
+        "day": clock.day(legs["time"].to_numpy())[leg],
+        "steps": np.ones(len(leg), np.int64),
+        "fixes": last,
+        "seconds": np.rint(share * legs["leg_s"].to_numpy()[leg]),
+        "metres": np.rint(share * legs["leg_m"].to_numpy()[leg]),
+    }
+    return summed(pl.DataFrame(steps).cast(TRAFFIC))
+
+
+def summed(table: pl.DataFrame) -> pl.DataFrame:
+    """Merge the rows of a vacancy or traffic table that are about the same place and time."""
+    return table.group_by(c for c in ("key", "to", "time", "day") if c in table.columns).sum()
+
+
+def with_paths(searches: pl.DataFrame, legs: pl.DataFrame) -> pl.DataFrame:
+    """Add `path_lat` and `path_lon`: where the cab was after each minute of its search."""
+    legs, start_s = legs.drop_nulls("search"), searches["start_time"].to_numpy()
+    seconds = searches["end_time"].to_numpy() - start_s
+    # Laid end to end on one time axis, all searches are interpolated at once.
+    zero = np.cumsum(seconds + 1) - seconds
+    owner = legs["search"].to_numpy()
+    knots = np.concatenate(
+        [zero, zero + seconds, (zero - start_s)[owner] + legs["time"].to_numpy()]
+    )
+    order, minutes = np.argsort(knots, kind="stable"), np.maximum(-(-seconds // 60), 1)
+    search = np.repeat(np.arange(searches.height), minutes)
+    minute = np.arange(1, len(search) + 1) - (np.cumsum(minutes) - minutes)[search]
+    moments = zero[search] + np.minimum(60 * minute, seconds[search])
+    paths = {"search": search}
+    for name in ("lat", "lon"):
+        values = np.concatenate([searches[f"start_{name}"], searches[f"end_{name}"], legs[name]])
+        found = np.interp(moments, knots[order], values[order]) if len(knots) else values
+        paths[f"path_{name}"] = found.astype(np.float32)
+    return searches.hstack(
+        pl.DataFrame(paths).group_by("search", maintain_order=True).all().drop("search")
+    )
