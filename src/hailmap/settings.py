@@ -46,6 +46,12 @@ class Reading(Checked):
     timezone: str | None = setting(None, "The city's IANA time zone. Default: from its location.")
     date_order: str | None = setting(None, "'dmy', 'mdy' or 'ymd', for dates such as 01/02/2024.")
     time_format: str | None = setting(None, "A strftime pattern for the times.")
+    date: str | None = setting(None, "The date of a file that has only times of day: 2024-05-17.")
+    datum: str | None = setting(
+        None, "The file's datum: wgs84, gcj02 or bd09. Default: wgs84, or that of a known layout."
+    )
+    zones: str | None = setting(None, "A GeoJSON file or shapefile whose polygons are the areas.")
+    zone_id: str | None = setting(None, "The property that holds a zone's ID.")
     separator: str | None = setting(None, "The field separator of text files.")
     encoding: str | None = setting(None, "The encoding of text files.")
 
@@ -63,6 +69,8 @@ class Cleaning(Checked):
     min_trip_m: float = setting(100.0, "An occupied stretch that moves less is no trip.", (0, 5000))
     max_trip_s: int = setting(10_800, "A longer trip is a meter left on.", (600, 86_400))
     max_search_s: int = setting(7200, "A longer vacant stretch is time off.", (600, 86_400))
+    min_stay_s: int = setting(20, "Without a flag: a shorter stay is no pick-up.", (1, 3600))
+    max_stay_s: int = setting(900, "Without a flag: a longer stay is parking.", (1, 86_400))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +79,7 @@ class Learning(Checked):
 
     cell_m: float = setting(300.0, "The side of a grid cell.", (50, 5000))
     poi_classes: str | None = setting(None, "Your own table of POI categories and classes.")
+    poi_datum: str | None = setting(None, "The POIs' datum. Default: wgs84, or gcj02 for Amap.")
     country: str | None = setting(
         None, "Whose holidays count: 'US' or 'US-CA'. Default: from the time zone."
     )
@@ -117,6 +126,8 @@ class Asking(Checked):
     )
     top: int = setting(5, "How many areas to name.", (1, 100))
     radius_m: float = setting(3000.0, "How far away they may be.", (1, 50_000))
+    query_datum: str = setting("wgs84", "The datum of the cab's position: wgs84, gcj02 or bd09.")
+    answer_datum: str | None = setting(None, "The datum of the answer. Default: that of the query.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

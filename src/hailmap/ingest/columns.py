@@ -16,6 +16,13 @@ FIX = pl.Schema(
     }
 )
 
+ORDER_FIX = pl.Schema(
+    [*(item for item in FIX.items() if item[0] != "occupied"), ("order", pl.UInt64)]
+)
+"""`order` is a hash of the order's ID, never 0, or 0 where the cab is on no order."""
+
+BARE_FIX = pl.Schema([item for item in FIX.items() if item[0] != "occupied"])
+
 TRIP = pl.Schema(
     {
         "driver": pl.String,

@@ -1,0 +1,80 @@
+"""Areas that are a user's own polygons."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hailmap.arrays import Floats, Ints
+from hailmap.geo.distance import DEGREE_M
+from hailmap.geo.grid import Grid
+
+
+@dataclass(frozen=True)
+class Zones:
+    """A zone's key is its number, from south to north."""
+
+    ids: list[str]
+    lat: Floats
+    lon: Floats
+    """A position inside each zone, which stands for its centre."""
+    wkb: np.ndarray
+    """One geometry collection of all zones."""
+    cell_m: float
+    """The side of a square as large as the usual zone."""
+
+    @classmethod
+    def of(cls, ids: list[str], shapes: Any) -> "Zones":
+        """Shapes with the same ID make one zone."""
+        import shapely
+
+        names, owner = np.unique(ids, return_inverse=True)
+        merged = np.array([shapely.union_all(shapes[owner == n]) for n in range(len(names))])
+        middle = shapely.centroid(merged)
+        middle = np.where(
+            shapely.contains(merged, middle), middle, shapely.point_on_surface(merged)
+        )
+        lon, lat = shapely.get_coordinates(middle).T
+        order = np.argsort(lat, kind="stable")
+        side_m = DEGREE_M * np.sqrt(np.median(shapely.area(merged) * np.cos(np.radians(lat))))
+        wkb = np.frombuffer(shapely.geometrycollections(merged[order]).wkb, np.uint8)
+        return cls(names[order].tolist(), lat[order], lon[order], wkb, float(side_m))
+
+    @cached_property
+    def shapes(self) -> Any:
+        import shapely
+
+        shapes = shapely.get_parts(shapely.from_wkb(self.wkb.tobytes()))
+        shapely.prepare(shapes)
+        return shapes
+
+    @cached_property
+    def _bounds(self) -> Floats:
+        import shapely
+
+        return shapely.bounds(self.shapes)
+
+    def locate(self, lat: Floats, lon: Floats) -> Ints:
+        """The key of the zone at each position, or -1. Where zones overlap, the smallest wins."""
+        import shapely
+
+        key, order = np.full(len(lat), -1), np.argsort(lat)
+        west, south, east, north = self._bounds.T
+        first, stop = lat[order].searchsorted(south), lat[order].searchsorted(north, "right")
+        largest_first = np.argsort((west - east) * (north - south), kind="stable")
+        for zone in largest_first[(stop > first)[largest_first]]:
+            rows = order[first[zone] : stop[zone]]
+            rows = rows[(lon[rows] >= west[zone]) & (lon[rows] <= east[zone])]
+            if len(rows):
+                key[rows[shapely.intersects_xy(self.shapes[zone], lon[rows], lat[rows])]] = zone
+        return key
+
+    def centre(self, key: Ints) -> tuple[Floats, Floats]:
+        return self.lat[key], self.lon[key]
+
+    def names(self, key: Ints) -> list[str]:
+        return [self.ids[k] for k in key.tolist()]
+
+
+Tiling = Grid | Zones
