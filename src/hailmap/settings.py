@@ -1,8 +1,10 @@
 """Every choice that a user can make, defined once for the library and the command line."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
+from pathlib import PurePath
 from typing import Any, Self
 
+from hailmap.config import read_config
 from hailmap.errors import InputError
 
 GOALS = ("wait", "earnings", "demand")
@@ -27,33 +29,83 @@ class Checked:
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> Self:
-        known = [item.name for item in fields(cls)]
-        if unknown := sorted(options.keys() - set(known)):
+        """The options, over whatever the file named by `config` holds for these settings."""
+        options = dict(options)
+        config, known = options.pop("config", None), _types(cls)
+        if unknown := sorted(options.keys() - known.keys()):
             raise InputError(
                 f"Unknown setting {', '.join(unknown)}. The settings are {', '.join(known)}."
             )
-        return cls(**options)
+        if config is None:
+            return cls(**options)
+        stored = read_config(config, _all_types(Checked), _types(Content))
+        stored["files"] = tuple(
+            tuple(item for item in table.items() if item[0] not in options)
+            for table in stored["files"]
+        )
+        # The stored way to read the traces says nothing about a file of queries.
+        wanted = (
+            known.keys() | {"files"} if issubclass(cls, Reading) else known - _types(Reading).keys()
+        )
+        return cls(**{key: value for key, value in stored.items() if key in wanted} | options)
+
+
+def _types(kind: type[Checked]) -> dict[str, Any]:
+    return {item.name: item.type for item in fields(kind) if item.metadata["about"]}
+
+
+def _all_types(kind: type[Checked]) -> dict[str, Any]:
+    below = (_all_types(one) for one in kind.__subclasses__())
+    return _types(kind) | {name: hint for types in below for name, hint in types.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading(Checked):
-    """How to read a file. Whatever is left empty is worked out from the file."""
+class Format(Checked):
+    """How to read any table. Whatever is left empty is worked out from the file."""
 
     columns: str | None = setting(
         None, "Roles of columns, by name or by position from 1: 'driver=cab,lat=3,lon=4'."
     )
-    occupied: str | None = setting(None, "The status values that mean occupied: '1,3'.")
-    timezone: str | None = setting(None, "The city's IANA time zone. Default: from its location.")
     date_order: str | None = setting(None, "'dmy', 'mdy' or 'ymd', for dates such as 01/02/2024.")
     time_format: str | None = setting(None, "A strftime pattern for the times.")
     date: str | None = setting(None, "The date of a file that has only times of day: 2024-05-17.")
+    axis_order: str | None = setting(None, "'lonlat' or 'latlon', for a position in one cell.")
+    separator: str | None = setting(None, "The field separator of text files.")
+    encoding: str | None = setting(None, "The encoding of text files.")
+
+    def for_file(self, name: str) -> Self:
+        return self
+
+
+@dataclass(frozen=True, kw_only=True)
+class Content(Format):
+    """How to read one file of fixes or trips."""
+
+    occupied: str | None = setting(None, "The status values that mean occupied: '1,3'.")
     datum: str | None = setting(
         None, "The file's datum: wgs84, gcj02 or bd09. Default: wgs84, or that of a known layout."
     )
+    distance_unit: str | None = setting(None, "The unit of trip distances: m, km or mi.")
+    duration_unit: str | None = setting(None, "The unit of trip durations: s, min or h.")
+    step_s: float | None = setting(None, "The time between a polyline's points.", (0.1, 3600))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Content):
+    """How to read a fleet's files."""
+
+    timezone: str | None = setting(None, "The city's IANA time zone. Default: from its location.")
     zones: str | None = setting(None, "A GeoJSON file or shapefile whose polygons are the areas.")
     zone_id: str | None = setting(None, "The property that holds a zone's ID.")
-    separator: str | None = setting(None, "The field separator of text files.")
-    encoding: str | None = setting(None, "The encoding of text files.")
+    # The [[files]] tables of a config file. With no help text, it is no option.
+    files: tuple[tuple[tuple[str, Any], ...], ...] = setting((), "")
+
+    def for_file(self, name: str) -> Self:
+        """These settings under the first `[[files]]` table whose glob fits the end of a path."""
+        for table in map(dict, self.files):
+            if PurePath(name).match(table.pop("match")):
+                return replace(self, **table)
+        return self
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,7 +188,7 @@ class Asking(Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AskingMany(Asking, Reading):
+class AskingMany(Asking, Format):
     """What a file of queries asks for, and how to read it."""
 
     spread: bool = setting(False, "Share the areas out among cabs that ask at about the same time.")

@@ -109,7 +109,7 @@ def recommend(
         write_table(answers, out)
         asked, unanswered = answers["query"].n_unique(), answers["area"].null_count()
         typer.echo(f"{asked:,} queries, {unanswered:,} with no area. Wrote {out}")
-    elif lat is not None and lon is not None and not (queries or out or "spread" in options):
+    elif lat is not None and lon is not None and not (queries or out or options.get("spread")):
         advice = _load(model, no_pickup).recommend(lat, lon, time, driver, **options)
         if as_json:
             typer.echo(json.dumps(advice.to_dict()))

@@ -20,31 +20,42 @@ Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write t
 NoPickup = Annotated[
     Path | None, typer.Option(metavar="FILE", help="GeoJSON zones where pick-ups are forbidden.")
 ]
+Config = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Settings in TOML. Options override them.")
+]
 Pois = Annotated[str | None, typer.Option(metavar="FILE", help="Points of interest.")]
 
 
 def with_settings(kind: type[Checked]) -> Callable[[Command], Command]:
-    """Add an option for each setting. The command gets those that were changed as `options`."""
-    defaults = {item.name: item.default for item in fields(kind)}
+    """Add `--config` and an option for each setting. Those given arrive as `options`."""
+    settings = [item for item in fields(kind) if item.metadata["about"]]
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def run(**values: Any) -> None:
-            given = {name: values.pop(name) for name in defaults}
-            command(**values, options={k: v for k, v in given.items() if v != defaults[k]})
+        def run(context: typer.Context, **values: Any) -> None:
+            options = {}
+            for name in ["config", *(item.name for item in settings)]:
+                value, source = values.pop(name), context.get_parameter_source(name)
+                # A default that is typed out still overrides the config file.
+                if source and source.name != "DEFAULT":
+                    options[name] = value
+            command(**values, options=options)
 
         own = [
             parameter.replace(kind=parameter.KEYWORD_ONLY)
             for parameter in inspect.signature(command).parameters.values()
             if parameter.name != "options"
         ]
-        for item in fields(kind):
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        own.append(inspect.Parameter("context", keyword, annotation=typer.Context))
+        own.append(inspect.Parameter("config", keyword, default=None, annotation=Config))
+        for item in settings:
             home = next(c for c in kind.__mro__ if item.name in inspect.get_annotations(c))
             option = typer.Option(help=item.metadata["about"], rich_help_panel=home.__name__)
             own.append(
                 inspect.Parameter(
                     item.name,
-                    inspect.Parameter.KEYWORD_ONLY,
+                    keyword,
                     default=item.default,
                     annotation=Annotated[item.type, option],
                 )

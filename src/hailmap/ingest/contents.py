@@ -4,7 +4,8 @@ import polars as pl
 
 from hailmap.errors import InputError
 from hailmap.ingest.cells import Table, label, title
-from hailmap.ingest.roles import Roles, undecided
+from hailmap.ingest.places import PAIR, POLYLINE
+from hailmap.ingest.roles import ABSENT, Roles, named_roles, undecided
 from hailmap.ingest.statuses import meanings, status_key
 from hailmap.ingest.times import read_times, with_dates
 from hailmap.ingest.values import as_degrees, as_number, as_text, most
@@ -13,14 +14,19 @@ from hailmap.ingest.vocabulary import plain, role_of
 PLAUSIBLE_S = (631_152_000, 4_102_444_800)  # 1990 to 2100
 TAXI_LATITUDES = (-60, 72)
 CITY_DEGREES = 2
+STATUS_CODES = 12
 
 
 def content_of(cells: pl.Series) -> str:
-    """One of empty, time, date, clock, degrees, flag, decimal, whole and text."""
+    """One of empty, time, date, clock, position, polyline, degrees, flag, decimal, whole, text."""
     cells = cells.drop_nulls()
     text = as_text(cells)
     if not text.count():
         return "empty"
+    if most(text.str.contains(POLYLINE)):
+        return "polyline"
+    if most(text.str.contains(PAIR) & (text.str.count_matches(r"\.\d") >= 2)):
+        return "position"
     if most(text.str.contains(r"^(1899-12-3\d |1900-01-0\d )?\d\d?:\d\d(:[\d.,]+)?\s?\w?\w?$")):
         return "clock"
     if is_time(cells):
@@ -53,6 +59,11 @@ def middle(cells: pl.Series) -> float:
     return median if isinstance(median, float) else 0.0
 
 
+def could_be_latitude(cells: pl.Series) -> bool:
+    south, north = TAXI_LATITUDES
+    return south < middle(cells) < north
+
+
 class Contents:
     """The sampled columns of a table that have no role yet, to be claimed by their content."""
 
@@ -77,6 +88,8 @@ class Contents:
     def of_fixes(self) -> Roles:
         self.claim("time", self.free("time") or self.free("clock"))
         self._claim_positions("")
+        if "lat" not in self.roles:
+            self.claim("position", self.free("position"))
         if not self.table.header or not any(map(role_of, self.table.header)):
             self.claim("date", self.free("date"))
             # A cab numbered 1, or the speed of a parked one, also looks like a flag.
@@ -86,7 +99,8 @@ class Contents:
             ]
             if "vacant" not in self.roles:
                 self.claim("occupied", changing or flags)
-        self._claim_driver()
+        if "time" in self.roles and self.roles.keys() & {"lat", "position"}:
+            self._claim_driver()
         return self.roles
 
     def of_trips(self) -> Roles:
@@ -99,6 +113,13 @@ class Contents:
         # With the end before the start, nothing says which position is which.
         if self.roles.get("start_time", "").zfill(4) < self.roles.get("end_time", "").zfill(4):
             self._claim_positions("start_", "end_")
+            if len(cells := self.free("position")) == 2:
+                self.claim("start_position", cells[:1])
+                self.claim("end_position", cells[1:])
+        if not self.roles.keys() & {"start_lat", "start_position"}:
+            self.claim("polyline", self.free("polyline"))
+        if not self.roles.keys() & {"start_time", "time"} and len(times) == 1:
+            self.claim("start_time", times)
         if not self.table.header and "1" in self.free("text", "whole") and self._repeats("1"):
             self.claim("driver", ["1"])
         return self.roles
@@ -111,8 +132,7 @@ class Contents:
             lat, lon = f"{prefix}lat", f"{prefix}lon"
             if lat in self.roles or lon in self.roles:
                 continue
-            south, north = TAXI_LATITUDES
-            fits = [column for column in pair if south < middle(self.sample[column]) < north]
+            fits = [column for column in pair if could_be_latitude(self.sample[column])]
             if len(fits) != 1:
                 a, b = pair
                 raise InputError(
@@ -124,16 +144,36 @@ class Contents:
 
     def _claim_driver(self) -> None:
         """Overlooking the driver would merge a fleet into one cab, so any doubt is refused."""
-        if "driver" in self.roles or not {"lat", "lon", "time"} <= self.roles.keys():
-            return
         ids = [column for column in self.free("text", "whole", "flag") if not self._counts(column)]
         if self.table.header:
             sure = [c for c in ids if plain(title(self.table, c)) == "id" and self._repeats(c)]
         else:
             sure = [c for c in ids if c == "1"] or self.free("text")
-        if ids and not sure and self.roles.keys() & {"occupied", "vacant"}:
-            raise undecided(self.table, "driver", ids)
         self.claim("driver", sure)
+        self._check_evidence([column for column in ids if column not in self.roles.values()])
+        if ids and "driver" not in self.roles:
+            raise undecided(self.table, "driver", ids)
+
+    def _check_evidence(self, unexplained: list[str]) -> None:
+        """Overlooking a status or an order would silently leave the pick-ups to inference."""
+        if self.roles.keys() & {"occupied", "vacant"}:
+            return
+        if (order := self.roles.get("order", ABSENT)) != ABSENT:
+            if self.sample.height > 2 and self._counts(order):
+                raise InputError(
+                    f"{self.table.name}: {label(self.table, order)} numbers the rows, and so holds "
+                    f"no order IDs. Give --columns order={ABSENT}, or the right one."
+                )
+            return
+        loads = named_roles(self.table, ["passengers"]).values()
+        for column in (*loads, *unexplained):
+            cells = self.sample[column]
+            if cells.n_unique() <= STATUS_CODES or self._repeats(column):
+                raise InputError(
+                    f"{self.table.name}: found no status, but {label(self.table, column)} could be "
+                    f"one. Give --columns occupied={column} (or order={column} for order IDs), or "
+                    f"--columns occupied={ABSENT} to infer pick-ups from stays."
+                )
 
     def _repeats(self, column: str) -> bool:
         return self.sample[column].is_duplicated().any()

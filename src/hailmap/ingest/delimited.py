@@ -23,7 +23,7 @@ from hailmap.ingest.cells import (
     tidy,
 )
 from hailmap.ingest.sources import HEAD_BYTES, Source
-from hailmap.settings import Reading
+from hailmap.settings import Format
 
 BLOCK_BYTES = 1 << 24
 CELL_LINES = 100
@@ -37,7 +37,7 @@ UNDECODED = "backslashreplace"  # unlike "replace", it keeps different IDs diffe
 class Delimited:
     """A text file. `separators` remembers what was sniffed from files that start alike."""
 
-    def __init__(self, source: Source, settings: Reading, separators: dict[str, str]) -> None:
+    def __init__(self, source: Source, settings: Format, separators: dict[str, str]) -> None:
         # Only the way to open it is kept, since a fleet may have ten thousand files.
         self.name, self.open = source.name, replace(source, head=b"").open
         self.encoding = _encoding(source, settings)
@@ -47,7 +47,7 @@ class Delimited:
         if not top:
             raise no_rows(None)
 
-        shape = _shape(top[0]) + _shape(top[-1])
+        shape = _shape(top[0]) + _shape(top[-1]) + (settings.separator or "")
         if shape not in separators:
             separators[shape] = _separator(top, settings)
         self.separator = separators[shape]
@@ -181,7 +181,7 @@ def _shape(line: str) -> str:
     return re.sub(r"[^\W\d]+", "a", re.sub(r"\d", "9", re.sub(r"\.\d+", ".", line)))
 
 
-def _encoding(source: Source, settings: Reading) -> str:
+def _encoding(source: Source, settings: Format) -> str:
     if settings.encoding:
         try:
             "".encode(settings.encoding)
@@ -203,7 +203,7 @@ def _encoding(source: Source, settings: Reading) -> str:
     return codecs.lookup(best.encoding).name
 
 
-def _separator(lines: list[str], settings: Reading) -> str:
+def _separator(lines: list[str], settings: Format) -> str:
     if settings.separator:
         separator = SEPARATOR_NAMES.get(settings.separator, settings.separator)
         if len(separator.encode()) != 1 or separator in '"\r\n':

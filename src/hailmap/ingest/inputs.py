@@ -8,20 +8,23 @@ import polars as pl
 
 from hailmap.errors import InputError
 from hailmap.geo.timezones import checked_timezone, timezone_at
+from hailmap.geo.zones import Zones
 from hailmap.ingest import clocks
 from hailmap.ingest.cells import BATCH_ROWS, NO_POSITIONS, Table
-from hailmap.ingest.columns import FIX, TRIP_RECORD
+from hailmap.ingest.columns import BARE_FIX, FIX, ORDER_FIX, TRIP_RECORD
 from hailmap.ingest.contents import middle
 from hailmap.ingest.layout import Layout, decide_layouts
 from hailmap.ingest.sources import Input
 from hailmap.ingest.tables import nothing_usable, open_tables
 from hailmap.ingest.times import DAY_S
-from hailmap.ingest.values import as_amount, as_degrees, as_id, as_metres
+from hailmap.ingest.values import as_amount, as_id, as_metres, as_order, as_seconds
 from hailmap.progress import Progress, silent
 from hailmap.settings import Reading
 
 STAGE = "Reading"
 LOCATING_FILES = 5
+POLYLINE_ROWS = 20_000
+SCHEMAS = {"flag": FIX, "order": ORDER_FIX, "stay": BARE_FIX}
 COMPRESSED = (".gz", ".bz2", ".xz")
 
 
@@ -51,26 +54,32 @@ class Inputs:
     files: list[InputFile]
     skipped: dict[str, str]
     rows_estimate: int
+    zones: Zones | None = None
+    zone_id: str | None = None
 
     def batches(self, progress: Progress = silent) -> Iterator[pl.DataFrame]:
-        """A row for every line of data, in frames with the schema `FIX` or `TRIP_RECORD`.
+        """A row for every line of data, in WGS-84, as `TRIP_RECORD` or one of `SCHEMAS`.
 
         Rows keep their order, but fixes in a repeated hour of local time come last.
         """
-        done, repeats = 0, []
+        done = 0
+        repeats: dict[str, list[pl.DataFrame]] = {}
         for file, cells in self._cells():
-            if file.layout.kind == "trips":
-                yield _trips(cells, file.layout, self.timezone)
+            layout = file.layout
+            shared = _shared(cells, layout, self.zones)
+            if layout.kind == "trips":
+                yield _trips(cells, shared, layout, self.timezone)
             else:
-                fixes, repeated = clocks.set_aside_repeats(_fixes(cells, self.files, self.timezone))
+                fixes = _fixes(cells, shared, self.files, self.timezone)
+                fixes, repeated = clocks.set_aside_repeats(fixes)
                 if repeated.height:
-                    repeats.append(repeated)
+                    repeats.setdefault(layout.evidence, []).append(repeated)
                 if fixes.height:
-                    yield fixes.select(FIX.names())
+                    yield fixes.select(SCHEMAS[layout.evidence].names())
             done += cells.height
             progress(STAGE, done, max(self.rows_estimate, done + 1))
-        if repeats:
-            yield clocks.settle_repeats(pl.concat(repeats)).select(FIX.names())
+        for evidence, parts in repeats.items():
+            yield clocks.settle_repeats(pl.concat(parts)).select(SCHEMAS[evidence].names())
         progress(STAGE, done, done)
 
     def _cells(self) -> Iterator[tuple[InputFile, pl.DataFrame]]:
@@ -81,7 +90,7 @@ class Inputs:
             for chunk in filter(len, file.chunks()):
                 chunk = chunk.with_columns(file=pl.lit(index, pl.UInt32), stem=pl.lit(file.driver))
                 if held and (
-                    rows >= BATCH_ROWS
+                    rows >= (POLYLINE_ROWS if "polyline" in first.layout.roles else BATCH_ROWS)
                     or (file.layout, chunk.schema) != (first.layout, held[0].schema)
                 ):
                     yield first, pl.concat(held, rechunk=True)
@@ -97,17 +106,18 @@ class Inputs:
 def open_inputs(inputs: Input, settings: Reading) -> Inputs:
     """Decide how to read each file, mostly from its first rows."""
     tables, skipped = open_tables(inputs, settings)
-    layouts = decide_layouts(tables, settings)
+    layouts, zones, zone_id = decide_layouts(tables, settings)
     skipped |= {table.name: NO_POSITIONS for table in tables if table not in layouts}
     if not layouts:
         raise nothing_usable(skipped, "fixes or trips")
     files = [InputFile(table.name, layout, table) for table, layout in layouts.items()]
-    timezone = checked_timezone(settings.timezone) if settings.timezone else _timezone(files)
-    return Inputs(timezone, files, skipped, sum(table.rows_estimate for table in layouts))
+    timezone = checked_timezone(settings.timezone) if settings.timezone else _timezone(files, zones)
+    rows = sum(table.rows_estimate for table in layouts)
+    return Inputs(timezone, files, skipped, rows, zones, zone_id)
 
 
-def _timezone(files: list[InputFile]) -> str:
-    for rows in _samples(files):
+def _timezone(files: list[InputFile], zones: Zones | None) -> str:
+    for rows in _samples(files, zones):
         lat, lon = middle(rows["lat"]), middle(rows["lon"])
         if lat and lon and abs(lat) <= 90 and abs(lon) <= 180:
             return timezone_at(lat, lon)
@@ -116,47 +126,54 @@ def _timezone(files: list[InputFile]) -> str:
     )
 
 
-def _samples(files: list[InputFile]) -> Iterator[pl.DataFrame]:
+def _samples(files: list[InputFile], zones: Zones | None) -> Iterator[pl.DataFrame]:
     """Positions from the tops of some files, and then, if more are asked for, from all rows."""
 
     def positions(file: InputFile, rows: pl.DataFrame) -> pl.DataFrame:
-        lat, lon = (as_degrees(rows[column]) for column in file.layout.position)
-        return pl.DataFrame({"lat": lat, "lon": lon})
+        found = file.layout.positions(rows, zones)
+        prefix = "start_" if file.layout.kind == "trips" else ""
+        return pl.DataFrame({name: found[prefix + name] for name in ("lat", "lon")})
 
     spread = files[:: max(len(files) // LOCATING_FILES, 1)]
     yield pl.concat(positions(file, file.table.sample) for file in spread)
     yield from (positions(file, chunk) for file in files for chunk in file.chunks())
 
 
-def _shared(cells: pl.DataFrame, layout: Layout) -> dict[str, pl.Series]:
+def _shared(cells: pl.DataFrame, layout: Layout, zones: Zones | None) -> dict[str, pl.Series]:
     """The columns that fixes and trips read alike."""
     roles = layout.roles
     return {
         "driver": as_id(cells[roles.get("driver", "stem")], layout.separator),
-        **{r: as_degrees(cells[c]) for r, c in roles.items() if r.endswith(("lat", "lon"))},
+        **layout.positions(cells, zones),
         "file": cells["file"],
         "line": cells["line"],
     }
 
 
-def _fixes(cells: pl.DataFrame, files: list[InputFile], timezone: str) -> pl.DataFrame:
+def _fixes(
+    cells: pl.DataFrame, shared: dict[str, pl.Series], files: list[InputFile], timezone: str
+) -> pl.DataFrame:
     first = files[cells["file"][0]]
     layout = first.layout
     times = layout.times[0].read(cells, layout.date_order, layout.time_format)
     early, late = clocks.readings(times, timezone)
+    fixes = pl.DataFrame(shared | {"time": early, "late": late})
+    if layout.evidence == "stay":
+        return fixes
+    if layout.evidence == "order":
+        return fixes.with_columns(order=as_order(cells[layout.roles["order"]]))
     try:
-        occupied = layout.statuses(first.table, cells)
+        return fixes.with_columns(occupied=layout.statuses(first.table, cells))
     except InputError:
         # Name the file at fault, which need not be the first.
         for (index,), rows in cells.group_by("file", maintain_order=True):
             layout.statuses(files[index].table, rows)
         raise
-    return pl.DataFrame(
-        _shared(cells, layout) | {"time": early, "late": late, "occupied": occupied}
-    )
 
 
-def _trips(cells: pl.DataFrame, layout: Layout, timezone: str) -> pl.DataFrame:
+def _trips(
+    cells: pl.DataFrame, shared: dict[str, pl.Series], layout: Layout, timezone: str
+) -> pl.DataFrame:
     roles = layout.roles
 
     def optional(role: str) -> pl.Series:
@@ -164,22 +181,35 @@ def _trips(cells: pl.DataFrame, layout: Layout, timezone: str) -> pl.DataFrame:
             cells[roles[role]] if role in roles else pl.Series(dtype=pl.Float64).clear(len(cells))
         )
 
-    starts, ends = (
-        time.read(cells, layout.date_order, layout.time_format) for time in layout.times
-    )
-    if layout.times[0].date and layout.times[0].date == layout.times[1].date:
-        # With one date for both ends, an end long before the start is past midnight.
-        overnight = starts["seconds"] - ends["seconds"] > DAY_S / 2
-        ends = ends.with_columns(pl.col("seconds") + DAY_S * overnight.fill_null(False).cast(int))
-    start, end = clocks.shortest_trips(*(clocks.readings(one, timezone) for one in (starts, ends)))
-    trips = pl.DataFrame(_shared(cells, layout)).with_columns(
+    start, end = _trip_times(cells, shared, layout, timezone)
+    distance_m = as_metres(optional("distance"), layout.decimal, layout.distance_unit_m)
+    trips = pl.DataFrame(shared).with_columns(
         # A trip without a driver still shows demand.
         driver=pl.coalesce(
             "driver", pl.when(cells[roles["start_time"]].is_not_null()).then(pl.lit(""))
         ),
         start_time=start,
         end_time=end,
-        distance_m=as_metres(optional("distance"), layout.decimal, layout.distance_unit_m),
+        distance_m=distance_m.fill_null(shared["length_m"]) if "polyline" in roles else distance_m,
         fare=as_amount(optional("fare"), layout.decimal),
     )
     return trips.select(TRIP_RECORD.names())
+
+
+def _trip_times(
+    cells: pl.DataFrame, shared: dict[str, pl.Series], layout: Layout, timezone: str
+) -> tuple[pl.Series, pl.Series]:
+    times = [time.read(cells, layout.date_order, layout.time_format) for time in layout.times]
+    if len(times) == 1:
+        start, _ = clocks.readings(times[0], timezone)
+        if layout.duration_unit_s:
+            durations = cells[layout.roles["duration"]]
+            return start, start + as_seconds(durations, layout.decimal, layout.duration_unit_s)
+        return start, start + (shared["steps"].fill_null(0) * layout.step_s).round().cast(pl.Int64)
+    starts, ends = times
+    days = [time.day or time.date for time in layout.times]
+    if days[0] and days[0] == days[1]:
+        # With one date for both ends, an end long before the start is past midnight.
+        overnight = starts["seconds"] - ends["seconds"] > DAY_S / 2
+        ends = ends.with_columns(pl.col("seconds") + DAY_S * overnight.fill_null(False).cast(int))
+    return clocks.shortest_trips(*(clocks.readings(one, timezone) for one in (starts, ends)))

@@ -2,35 +2,47 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatch
 from itertools import chain
-from pathlib import PurePath
-from typing import Any, Literal
+from typing import Literal
 
 import polars as pl
 
 from hailmap.errors import InputError
-from hailmap.ingest.cells import Table, label
-from hailmap.ingest.contents import Contents, content_of, middle
+from hailmap.geo.datums import WGS84, checked_datum
+from hailmap.geo.zones import Zones
+from hailmap.ingest.axes import axis_order, keep_one_form
+from hailmap.ingest.cells import Table, label, title
+from hailmap.ingest.contents import Contents, content_of
+from hailmap.ingest.known import known_by_name, known_layout
+from hailmap.ingest.places import read_positions
 from hailmap.ingest.roles import (
     ABSENT,
     ALL_ROLES,
-    FIX_NEEDS,
+    END_ROLES,
     FIX_ROLES,
-    TRIP_NEEDS,
     TRIP_ROLES,
     Roles,
     given_roles,
     named_roles,
     require,
 )
-from hailmap.ingest.spelling import TimeColumn, check_times, date_orders, promote_date, time_column
+from hailmap.ingest.spelling import (
+    TimeColumn,
+    check_times,
+    date_orders,
+    dated,
+    promote_date,
+    time_column,
+)
 from hailmap.ingest.statuses import read_statuses
-from hailmap.ingest.units import distance_unit_m
-from hailmap.ingest.values import as_degrees, as_number, as_text, decimal_mark, most
-from hailmap.ingest.vocabulary import KNOWN_LAYOUTS, role_of
+from hailmap.ingest.times import read_times
+from hailmap.ingest.units import distance_unit_m, duration_unit_s, unknown_duration
+from hailmap.ingest.values import as_amount, as_number, as_text, decimal_mark, most
+from hailmap.ingest.vocabulary import role_of
+from hailmap.ingest.zoning import read_zones
 from hailmap.settings import Reading
 
+ROUNDED_S = 300
 POOLED_TABLES = 4
 
 
@@ -52,16 +64,26 @@ class Layout:
     time_format: str | None = None
     occupied: str | None = None
     distance_unit_m: float | None = None
+    duration_unit_s: float | None = None
+    step_s: float | None = None
+    axis_order: str | None = None
+    datum: str = WGS84
 
     @property
     def roles(self) -> Roles:
         return dict(self.columns)
 
     @property
-    def position(self) -> tuple[str, str]:
-        """The columns of a fix's latitude and longitude, or of a trip's start."""
-        prefix = "start_" if self.kind == "trips" else ""
-        return self.roles[f"{prefix}lat"], self.roles[f"{prefix}lon"]
+    def evidence(self) -> Literal["flag", "order", "stay", "records"]:
+        """What shows a pick-up."""
+        if self.kind == "trips":
+            return "records"
+        if self.roles.keys() & {"occupied", "vacant"}:
+            return "flag"
+        return "order" if "order" in self.roles else "stay"
+
+    def positions(self, rows: pl.DataFrame, zones: Zones | None) -> dict[str, pl.Series]:
+        return read_positions(rows, self.roles, self.axis_order, self.datum, zones)
 
     def statuses(self, table: Table, rows: pl.DataFrame) -> pl.Series:
         inverted = "occupied" not in self.roles
@@ -70,45 +92,65 @@ class Layout:
         return read_statuses(rows[column], self.occupied, inverted, where)
 
 
-def decide_layouts(tables: Sequence[Table], settings: Reading) -> dict[Table, Layout]:
-    """The layout of each table that holds positions."""
-    alike: dict[object, list[Table]] = {}
+def decide_layouts(
+    tables: Sequence[Table], settings: Reading
+) -> tuple[dict[Table, Layout], Zones | None, str | None]:
+    """The layout of each table that holds positions, the zones, and their ID property."""
+    alike: dict[tuple[Reading, object], list[Table]] = {}
     for table in tables:
-        alike.setdefault((table.likeness, *_known_by_name(table)), []).append(table)
+        key = settings.for_file(table.name), (table.likeness, *known_by_name(table))
+        alike.setdefault(key, []).append(table)
     drafts: dict[Table, Layout] = {}
-    siblings: dict[object, list[Table]] = {}
-    for group in alike.values():
-        if _looks_like_data(group[0], settings):
-            draft = _draft(group, settings)
+    siblings: dict[tuple[Reading, object], list[Table]] = {}
+    for (own, _), group in alike.items():
+        if _looks_like_data(group[0], own):
+            draft = _draft(group, own)
             drafts |= dict.fromkeys(group, draft)
-            siblings.setdefault((draft.header, draft.columns, draft.times), []).extend(group)
+            siblings.setdefault((own, (draft.header, draft.columns, draft.times)), []).extend(group)
+    uses = {t: c for t, one in drafts.items() for role, c in one.columns if role.endswith("zone")}
+    zones, zone_id = read_zones(settings, uses)
 
     layouts = {}
     checked = {group[0] for group in alike.values()}
-    for group in siblings.values():
+    for (own, _), group in siblings.items():
         shared = drafts[group[0]]
-        if shared.kind == "fixes":
+        if shared.evidence == "flag":
             _check_statuses(group, shared)
-        pooled = {table: drafts[table].decimal for table in group[:POOLED_TABLES]}
-        unit_m = distance_unit_m(pooled, shared.roles) if "distance" in shared.roles else None
-        for table, order in zip(group, date_orders(group, shared.times, settings), strict=True):
-            for time in shared.times if table in checked else ():
-                check_times(table, time, order, settings.time_format)
+        unit_m = _distance_unit_m({one: drafts[one] for one in group[:POOLED_TABLES]}, zones, own)
+        for table, order in zip(group, date_orders(group, shared.times, own), strict=True):
+            times = tuple(dated(table, time, own.date) for time in shared.times)
+            for time in times if table in checked else ():
+                check_times(table, time, order, own.time_format)
             layouts[table] = replace(
                 drafts[table],
+                times=times,
                 encoding=table.encoding,
                 separator=table.separator,
                 date_order=order,
                 distance_unit_m=unit_m,
             )
-    return {table: layouts[table] for table in tables if table in layouts}
+    return {table: layouts[table] for table in tables if table in layouts}, zones, zone_id
+
+
+def _distance_unit_m(
+    drafts: dict[Table, Layout], zones: Zones | None, settings: Reading
+) -> float | None:
+    first = next(iter(drafts))
+    if not (column := drafts[first].roles.get("distance")):
+        return None
+    trips = pl.concat(
+        pl.DataFrame(draft.positions(table.sample, zones)).with_columns(
+            distance=as_amount(table.sample[column], draft.decimal)
+        )
+        for table, draft in drafts.items()
+    )
+    return distance_unit_m(title(first, column), settings.distance_unit, trips)
 
 
 def _looks_like_data(table: Table, settings: Reading) -> bool:
     named = {found[0] for name in table.header or () if (found := role_of(name))}
-    if (
-        named & {"lat", "lon", "start_lat", "start_lon", "start_time"}
-        or {"time", "occupied"} <= named
+    if named & {"lat", "lon", "start_lat", "start_lon", "start_time", "start_zone"} or (
+        "time" in named and named & {"occupied", "polyline"}
     ):
         return True
     cells = pl.DataFrame([as_text(column) for column in table.sample])
@@ -117,30 +159,11 @@ def _looks_like_data(table: Table, settings: Reading) -> bool:
     return coordinates.sum() > len(rows) / 4
 
 
-def _known_by_name(table: Table) -> list[int]:
-    name = PurePath(table.name).name
-    return [at for at, known in enumerate(KNOWN_LAYOUTS) if fnmatch(name, known["files"])]
-
-
-def _known(table: Table) -> dict[str, Any]:
-    """The public layout that a table has, if any."""
-    for known in (KNOWN_LAYOUTS[at] for at in _known_by_name(table)):
-        if not table.header and table.sample.width == known["width"]:
-            expected = {"time": "time", "lat": "degrees", "lon": "degrees"}
-            if all(
-                content_of(table.sample[str(column)]) == expected[ending]
-                for role, column in known["columns"].items()
-                if (ending := role.rpartition("_")[2]) in expected
-            ):
-                return known
-    return {}
-
-
 def _draft(group: list[Table], settings: Reading) -> Layout:
     """What the first rows of some tables that are alike can tell."""
-    table, known = group[0], _known(group[0])
-    given = {role: str(column) for role, column in known.get("columns", {}).items()}
-    given |= given_roles(table, settings.columns)
+    table, known = group[0], known_layout(group[0])
+    told = given_roles(table, settings.columns)
+    given = {r: c for r, c in known.get("columns", {}).items() if c not in told.values()} | told
     sample = pl.concat(one.sample for one in group[:POOLED_TABLES])
     contents = Contents(table, sample, given)
     trips = _holds_trips(table, given, contents)
@@ -149,17 +172,23 @@ def _draft(group: list[Table], settings: Reading) -> Layout:
     for prefix in prefixes:
         promote_date(table, contents.roles, prefix)
     found = contents.of_trips() if trips else contents.of_fixes()
+    if trips and (time := found.pop("time", None)):
+        found.setdefault("start_time", time)
     roles = {role: found[role] for role in ALL_ROLES if found.get(role, ABSENT) != ABSENT}
-    if "vacant" in given:
-        roles.pop("occupied", None)
-    require(table, roles, TRIP_NEEDS if trips else FIX_NEEDS[: 3 if "vacant" in roles else 4])
-    for prefix in prefixes:
-        _check_position(table, roles, prefix)
-    decimal = decimal_mark(sample[roles[f"{prefixes[0]}lat"]])
+    require(table, roles, [f"{prefixes[0]}time"])
+    keep_one_form(table, roles, prefixes, given)
+    step_s = settings.step_s or known.get("step_s") if "polyline" in roles else None
+    unit_s = None
+    if trips:
+        unit_s = _keep_one_ending(table, roles, step_s, settings)
+    else:
+        _keep_one_evidence(roles, given)
+    measure = next((roles[r] for r in ("lat", "start_lat") if r in roles), None)
+    decimal = decimal_mark(sample[measure]) if measure else _amounts_mark(sample, roles)
     return Layout(
         kind="trips" if trips else "fixes",
         columns=tuple(roles.items()),
-        times=tuple(time_column(table, roles, prefix) for prefix in prefixes),
+        times=tuple(time_column(table, roles, p) for p in prefixes if f"{p}time" in roles),
         header=table.header,
         known_as=known.get("name"),
         driver_prefix=known.get("driver_prefix", ""),
@@ -167,14 +196,65 @@ def _draft(group: list[Table], settings: Reading) -> Layout:
         decimal=decimal,
         time_format=settings.time_format,
         occupied=settings.occupied,
+        duration_unit_s=unit_s,
+        step_s=step_s,
+        axis_order=axis_order(table, roles, settings.axis_order or known.get("axis_order")),
+        datum=checked_datum(settings.datum or known.get("datum", WGS84)),
     )
 
 
+def _amounts_mark(sample: pl.DataFrame, roles: Roles) -> str:
+    """Without coordinates, the decimal mark shows in amounts that cannot be grouped thousands."""
+    amounts = (as_text(sample[roles[role]]) for role in ("distance", "fare") if role in roles)
+    return "," if any(cells.str.contains(r"\d,\d\d?\b").any() for cells in amounts) else "."
+
+
 def _holds_trips(table: Table, given: Roles, contents: Contents) -> bool:
-    named = named_roles(table, (*TRIP_NEEDS, "lat"), given)
+    named = named_roles(table, (*END_ROLES, "lat"), given)
     if "lat" in named:
         return "lat" not in given and len(named) > 4
-    return len(named) >= 2 or len(contents.free("degrees")) >= 4
+    return (
+        len(named) >= 2
+        or "polyline" in given
+        or len(contents.free("degrees")) + 2 * len(contents.free("position")) >= 4
+        or any(content_of(cells) == "polyline" for cells in table.sample.head(5))
+    )
+
+
+def _keep_one_evidence(roles: Roles, given: Roles) -> None:
+    """The user's choice, or else a status before an order ID."""
+    if given.get("occupied") == ABSENT and "vacant" not in given:
+        roles.pop("vacant", None)
+    present = [role for role in ("occupied", "vacant", "order") if role in roles]
+    for role in sorted(present, key=lambda role: role not in given)[1:]:
+        del roles[role]
+
+
+def _keep_one_ending(
+    table: Table, roles: Roles, step_s: float | None, settings: Reading
+) -> float | None:
+    """Leave one way to a trip's end time. If that is a duration, return its unit."""
+    if column := roles.pop("duration", None):
+        unit_s = duration_unit_s(table, column, settings.duration_unit)
+        if "end_time" not in roles and not unit_s:
+            raise unknown_duration(table, column)
+        if unit_s and ("end_time" not in roles or _rounded(table.sample[roles["end_time"]])):
+            roles.pop("end_time", None)
+            roles["duration"] = column
+            return unit_s
+    if "polyline" not in roles:
+        require(table, roles, ["end_time"])
+    elif "end_time" not in roles and not step_s:
+        raise InputError(
+            f"{table.name}: nothing says how long the trips in {label(table, roles['polyline'])} "
+            "took. Give --step-s, the seconds between points, or --columns end_time=COLUMN."
+        )
+    return None
+
+
+def _rounded(times: pl.Series) -> bool:
+    seconds = read_times(times)["seconds"]
+    return seconds.count() > 0 and (seconds % ROUNDED_S == 0).all()
 
 
 def _numeric(sample: pl.DataFrame, roles: Roles, decimal: str, settings: Reading) -> Iterator[str]:
@@ -190,22 +270,6 @@ def _numeric(sample: pl.DataFrame, roles: Roles, decimal: str, settings: Reading
             )
         ):
             yield column
-
-
-def _check_position(table: Table, roles: Roles, prefix: str) -> None:
-    lat, lon = roles[f"{prefix}lat"], roles[f"{prefix}lon"]
-    for column in (lat, lon):
-        cells = table.sample[column].drop_nulls()
-        if len(cells) and (not as_degrees(cells).count() or abs(middle(cells)) > 180):
-            raise InputError(
-                f"{table.name}: {label(table, column)} holds values such as {cells[0]!r}, not "
-                "decimal degrees. Convert them, or name another column with --columns."
-            )
-    if abs(middle(table.sample[lat])) > 90:
-        raise InputError(
-            f"{table.name}: the latitudes in {label(table, lat)} are beyond 90. If they are "
-            f"longitudes, give --columns {prefix}lat={lon},{prefix}lon={lat}."
-        )
 
 
 def _check_statuses(group: list[Table], layout: Layout) -> None:

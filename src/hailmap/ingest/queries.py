@@ -2,19 +2,23 @@
 
 import polars as pl
 
+from hailmap.ingest.axes import axis_order
 from hailmap.ingest.cells import HEADER_ONLY, Table, not_empty
 from hailmap.ingest.clocks import first_reading
+from hailmap.ingest.places import read_positions
 from hailmap.ingest.roles import ABSENT, given_roles, named_roles, require
 from hailmap.ingest.sources import Input
-from hailmap.ingest.spelling import date_orders, promote_date, time_column
+from hailmap.ingest.spelling import date_orders, dated, promote_date, time_column
 from hailmap.ingest.tables import nothing_usable, open_tables
-from hailmap.ingest.values import as_degrees, as_id
-from hailmap.settings import Reading
+from hailmap.ingest.values import as_id, as_text
+from hailmap.settings import Format
 
 QUERY = pl.Schema({"lat": pl.Float64, "lon": pl.Float64, "time": pl.Int64, "driver": pl.String})
+UNIT = r"(?i)^\W*(°|deg|decimal deg|wgs|gcj|度)"
+TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt|合计|总计)\b"
 
 
-def read_queries(source: Input, timezone: str, settings: Reading) -> pl.DataFrame:
+def read_queries(source: Input, timezone: str, settings: Format) -> pl.DataFrame:
     """One row for each row that is not empty. A time without an offset is local to `timezone`."""
     tables, skipped = open_tables(source, settings)
     if not tables and HEADER_ONLY not in skipped.values():
@@ -22,19 +26,27 @@ def read_queries(source: Input, timezone: str, settings: Reading) -> pl.DataFram
     return pl.concat([QUERY.to_frame(), *(_queries(one, timezone, settings) for one in tables)])
 
 
-def _queries(table: Table, timezone: str, settings: Reading) -> pl.DataFrame:
-    roles = named_roles(table, [*QUERY, "date"], given_roles(table, settings.columns))
+def _queries(table: Table, timezone: str, settings: Format) -> pl.DataFrame:
+    roles = named_roles(table, [*QUERY, "date", "position"], given_roles(table, settings.columns))
     roles = {role: column for role, column in roles.items() if column != ABSENT}
     promote_date(table, roles)
-    require(table, roles, ("lat", "lon", "time"), option=False)
-    time = time_column(table, roles)
+    if "lat" in roles:
+        roles.pop("position", None)
+    require(table, roles, ["time"] if "position" in roles else ["lat", "lon", "time"], option=False)
+    time = dated(table, time_column(table, roles), settings.date)
     (order,) = date_orders([table], [time], settings)
     rows = not_empty(pl.concat(table.chunks(table.sample.columns, ())))
-    return rows.select(
-        lat=as_degrees(rows[roles["lat"]]),
-        lon=as_degrees(rows[roles["lon"]]),
+    queries = rows.select(
+        **read_positions(rows, roles, axis_order(table, roles, settings.axis_order)),
         time=first_reading(time.read(rows, order, settings.time_format), timezone),
         driver=as_id(rows[roles["driver"]], table.separator)
         if "driver" in roles
         else pl.lit(None, pl.String),
     )
+
+    def decoration(at: int, pattern: str) -> bool:
+        untimed = queries.height > 0 and queries["time"][at] is None
+        return untimed and any(as_text(c).str.contains(pattern).any() for c in rows.slice(at, 1))
+
+    # Any other unreadable row stays a query, so that the numbers of the rest hold.
+    return queries[int(decoration(0, UNIT)) : queries.height - decoration(-1, TOTAL)]

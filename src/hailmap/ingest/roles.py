@@ -9,10 +9,10 @@ from hailmap.ingest.vocabulary import plain, role_of
 Roles = dict[str, str]
 """The column of each role."""
 
-FIX_NEEDS = ("time", "lat", "lon", "occupied")
-TRIP_NEEDS = ("start_time", "start_lat", "start_lon", "end_time", "end_lat", "end_lon")
-FIX_ROLES = (*FIX_NEEDS, "driver", "date", "vacant")
-TRIP_ROLES = (*TRIP_NEEDS, "driver", "date", "start_date", "end_date", "distance", "fare")
+POINT_ROLES = ("time", "lat", "lon", "position", "date")
+FIX_ROLES = (*POINT_ROLES, "driver", "occupied", "vacant", "order")
+END_ROLES = tuple(end + role for end in ("start_", "end_") for role in (*POINT_ROLES, "zone"))
+TRIP_ROLES = (*END_ROLES, "driver", "time", "date", "duration", "polyline", "distance", "fare")
 ALL_ROLES = tuple(dict.fromkeys(FIX_ROLES + TRIP_ROLES))
 ABSENT = "none"
 

@@ -1,7 +1,10 @@
 """How the times of a table are spelled, with evidence from all its rows and its siblings."""
 
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date as Date
+from pathlib import PurePath
 
 import polars as pl
 
@@ -12,18 +15,24 @@ from hailmap.ingest.roles import Roles
 from hailmap.ingest.times import DATE_ORDERS, numeric_dates, read_times, with_dates
 from hailmap.ingest.values import as_text
 from hailmap.ingest.vocabulary import words_of
-from hailmap.settings import Reading
+from hailmap.settings import Format
+
+DAY = r"((?:19|20)\d\d)[-_./年]?(\d\d)[-_./月]?(\d\d)"
 
 
 @dataclass(frozen=True)
 class TimeColumn:
-    """Where a time is: in one column, or in a column of dates and one of times of day."""
+    """Where a time is: in one column, or as a time of day with a column of dates or a `day`."""
 
     column: str
     date: str | None
     utc: bool
+    needs_day: bool = False
+    day: str | None = None
 
     def cells(self, rows: pl.DataFrame) -> pl.Series:
+        if self.day:
+            return with_dates(pl.Series([self.day]), rows[self.column])
         return with_dates(rows[self.date], rows[self.column]) if self.date else rows[self.column]
 
     def read(self, rows: pl.DataFrame, date_order: str | None, pattern: str | None) -> pl.DataFrame:
@@ -39,15 +48,34 @@ def promote_date(table: Table, roles: Roles, prefix: str = "") -> None:
 
 
 def time_column(table: Table, roles: Roles, prefix: str = "") -> TimeColumn:
-    column, date = roles[f"{prefix}time"], None
-    if content_of(table.sample[column]) == "clock":
-        date = roles.get(f"{prefix}date") or roles.get("date") or roles.get("start_date")
-        if date is None:
-            raise InputError(
-                f"{table.name}: {label(table, column)} has times of day but no dates. "
-                f"Add a column of dates, or name it with --columns {prefix}date=COLUMN."
-            )
-    return TimeColumn(column, date, bool({"utc", "gmt"} & set(words_of(title(table, column)))))
+    column = roles[f"{prefix}time"]
+    clock = content_of(table.sample[column]) == "clock"
+    date = roles.get(f"{prefix}date") or roles.get("date") or roles.get("start_date")
+    utc = bool({"utc", "gmt"} & set(words_of(title(table, column))))
+    return TimeColumn(column, date if clock else None, utc, needs_day=clock and not date)
+
+
+def dated(table: Table, time: TimeColumn, told: str | None) -> TimeColumn:
+    """Give times of day the user's date, or the one in the name of the file or of a folder."""
+    if not time.needs_day:
+        return time
+    if told:
+        found = re.findall(f"^{DAY}$", str(told))
+    else:
+        path = PurePath(table.name)
+        # A folder counts only if it is nothing but a date: 'export-2024-06-01' dates the export.
+        found = (
+            re.findall(rf"(?<!\d){DAY}(?!\d)", path.name)
+            or re.findall(rf"(?:^|[/=]){DAY}(?=/)", path.as_posix())[-1:]
+        )
+    try:
+        (day,) = {Date(*map(int, parts)) for parts in found}
+    except ValueError:
+        raise InputError(
+            f"{table.name}: {label(table, time.column)} has times of day but no dates. Give --date "
+            "YYYY-MM-DD, put that date in the file's name, or give --columns date=COLUMN."
+        ) from None
+    return replace(time, day=day.isoformat())
 
 
 def check_times(table: Table, time: TimeColumn, order: str | None, pattern: str | None) -> None:
@@ -63,7 +91,7 @@ def check_times(table: Table, time: TimeColumn, order: str | None, pattern: str 
 
 
 def date_orders(
-    tables: Sequence[Table], times: Iterable[TimeColumn], settings: Reading
+    tables: Sequence[Table], times: Iterable[TimeColumn], settings: Format
 ) -> list[str | None]:
     """The order of day and month in each of some tables with the same columns."""
     if settings.date_order not in (None, *DATE_ORDERS):

@@ -22,7 +22,7 @@ from hailmap.ingest.cells import (
 )
 from hailmap.ingest.delimited import Delimited
 from hailmap.ingest.sources import ZIP, Input, Source, find_sources
-from hailmap.settings import Reading
+from hailmap.settings import Format
 
 PARQUET = b"PAR1"
 WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
@@ -61,13 +61,13 @@ class Framed:
                 yield tidy(chunk, self.header)
 
 
-def open_tables(inputs: Input, settings: Reading) -> tuple[list[Table], dict[str, str]]:
+def open_tables(inputs: Input, settings: Format) -> tuple[list[Table], dict[str, str]]:
     """The tables in `inputs`, and the reason why each other file holds none."""
     return tables_of(find_sources(inputs), settings)
 
 
 def tables_of(
-    sources: Iterable[Source | pl.LazyFrame], settings: Reading
+    sources: Iterable[Source | pl.LazyFrame], settings: Format
 ) -> tuple[list[Table], dict[str, str]]:
     tables: list[Table] = []
     skipped: dict[str, str] = {}
@@ -77,7 +77,7 @@ def tables_of(
         try:
             if isinstance(source, Source):
                 name = source.name
-                tables += _tables(source, settings, separators)
+                tables += _tables(source, settings.for_file(name), separators)
             else:
                 frames += 1
                 name = f"frame {frames}"
@@ -87,7 +87,7 @@ def tables_of(
     return tables, skipped
 
 
-def _tables(source: Source, settings: Reading, separators: dict[str, str]) -> list[Table]:
+def _tables(source: Source, settings: Format, separators: dict[str, str]) -> list[Table]:
     if source.head.startswith(PARQUET):
         return [_named(source.name, pl.scan_parquet(source.path or source.read(), glob=False))]
     if source.head.startswith(WORKBOOKS):

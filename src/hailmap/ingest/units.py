@@ -1,14 +1,14 @@
-"""The unit of a column of trip distances."""
+"""The units of trip distances and durations."""
 
 from math import log
 
 import polars as pl
 
+from hailmap.errors import InputError
 from hailmap.geo.distance import distance_m
-from hailmap.ingest.cells import Table, title
-from hailmap.ingest.roles import Roles
-from hailmap.ingest.values import as_amount, as_degrees
-from hailmap.ingest.vocabulary import UNITS_M, words_of
+from hailmap.ingest.cells import Table, label, title
+from hailmap.ingest.values import as_text, most
+from hailmap.ingest.vocabulary import UNITS_M, UNITS_S, words_of
 
 ENDS = ("start_lat", "start_lon", "end_lat", "end_lon")
 DETOUR = 1.3
@@ -16,21 +16,37 @@ DETOUR = 1.3
 SHORTEST_LINE_M = 300
 
 
-def distance_unit_m(decimals: dict[Table, str], roles: Roles) -> float | None:
-    """Metres in the unit, by the column's name or else by the straight lines of sampled trips.
-
-    `decimals` holds some tables with the same columns, and the decimal mark of each.
-    """
-    column = roles["distance"]
-    for word in words_of(title(next(iter(decimals)), column)):
-        if word in UNITS_M:
-            return UNITS_M[word]
-    ratios = []
-    for table, decimal in decimals.items():
-        line_m = distance_m(*(as_degrees(table.sample[roles[role]]) for role in ENDS))
-        distance = as_amount(table.sample[column], decimal)
-        ratios.append((line_m / distance).filter((line_m > SHORTEST_LINE_M) & (distance > 0)))
-    ratio = pl.concat(ratios).median()
+def distance_unit_m(name: str, told: str | None, trips: pl.DataFrame) -> float | None:
+    """Metres in the unit: the user's, the column name's, or by the `ENDS` and `distance` of trips."""
+    if unit_m := _named(UNITS_M, name, told, "--distance-unit"):
+        return unit_m
+    line_m, distance = distance_m(*(trips[end] for end in ENDS)), trips["distance"]
+    ratio = (line_m / distance).filter((line_m > SHORTEST_LINE_M) & (distance > 0)).median()
     if not isinstance(ratio, float):
         return None
     return min(set(UNITS_M.values()), key=lambda unit_m: abs(log(unit_m / ratio / DETOUR)))
+
+
+def duration_unit_s(table: Table, column: str, told: str | None) -> float | None:
+    cells = table.sample[column]
+    if cells.dtype == pl.Duration or most(as_text(cells).str.contains(r"\d:\d\d:\d\d")):
+        return 1.0
+    return _named(UNITS_S, title(table, column), told, "--duration-unit")
+
+
+def unknown_duration(table: Table, column: str) -> InputError:
+    return InputError(
+        f"{table.name}: cannot tell the unit of the durations in {label(table, column)}. "
+        "Give --duration-unit s, min or h."
+    )
+
+
+def unit_name(units: dict[str, float], size: float) -> str:
+    return next(name for name in units if units[name] == size)
+
+
+def _named(units: dict[str, float], name: str, told: str | None, option: str) -> float | None:
+    if told and told not in units:
+        names = dict.fromkeys(unit_name(units, size) for size in units.values())
+        raise InputError(f"{option} is {told!r}: give one of {', '.join(names)}.")
+    return next((units[word] for word in (told, *words_of(name)) if word in units), None)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from hailmap.ingest.vocabulary import UNITS_M
+from hailmap.ingest.vocabulary import NO_ORDER, UNITS_M
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -22,6 +22,18 @@ def as_id(cells: pl.Series, separator: str | None) -> pl.Series:
     if separator and text.str.starts_with("'").any():
         return text.str.replace(r"^'('*[=+\-@\t\r])", "$1")
     return text
+
+
+def as_order(cells: pl.Series) -> pl.Series:
+    """A hash of each order's ID that is never 0, and 0 for no order."""
+    ids = pl.first().fill_null("")
+    hashed = pl.when(ids.is_in(NO_ORDER)).then(0).otherwise(ids.hash() | 1).cast(pl.UInt64)
+    return as_text(cells).to_frame().select(hashed).to_series()
+
+
+def as_zone(cells: pl.Series) -> pl.Series:
+    """A zone's ID without what spreadsheets vary: '007' and '7.0' are '7'."""
+    return as_text(cells).str.replace(r"^0*(\d+?)(?:[.,]0+)?$", "$1")
 
 
 def as_number(cells: pl.Series) -> pl.Series:
@@ -71,6 +83,18 @@ def as_metres(cells: pl.Series, decimal: str, unit_m: float | None) -> pl.Series
         )
         cells = cells.str.replace(r"\pL+$", "")
     return as_amount(cells, decimal) * units
+
+
+def as_seconds(cells: pl.Series, decimal: str, unit_s: float) -> pl.Series:
+    """Durations in units of `unit_s`, or as '0:12:30'."""
+    if cells.dtype == pl.Duration:
+        return cells.dt.total_seconds()
+    seconds = as_amount(cells, decimal) * unit_s
+    if not cells.dtype.is_numeric():
+        parts = as_text(cells).str.extract_groups(r"(\d+):(\d\d):(\d\d)").struct.unnest()
+        hour, minute, second = map(as_number, parts)
+        seconds = seconds.fill_null(hour * 3600 + minute * 60 + second)
+    return seconds.round().cast(pl.Int64, strict=False)
 
 
 def most(found: pl.Series) -> bool:

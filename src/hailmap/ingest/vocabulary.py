@@ -20,6 +20,8 @@ def plain(text: str) -> str:
 
 
 UNITS_M = {word: float(metres) for metres, words in _DATA["units"].items() for word in words}
+UNITS_S = {word: float(size) for size, words in _DATA["durations"].items() for word in words}
+NO_ORDER = _DATA["no_order"]
 STATUSES = {state: set(map(plain, words)) for state, words in _DATA["statuses"].items()}
 KNOWN_LAYOUTS = _DATA["layouts"]
 
@@ -27,7 +29,9 @@ KNOWN_LAYOUTS = _DATA["layouts"]
 def _roles_by_name() -> dict[str, tuple[str, int]]:
     names = dict(_DATA["names"])
     names["distance"] = [name + unit for name in names["distance"] for unit in ("", *UNITS_M)]
-    for (end, words), role in product(_DATA["ends"].items(), ("time", "date", "lat", "lon")):
+    names["duration"] = [name + unit for name in names["duration"] for unit in ("", *UNITS_S)]
+    at_each_end = ("time", "date", "lat", "lon", "position", "zone")
+    for (end, words), role in product(_DATA["ends"].items(), at_each_end):
         pairs = list(product(words, names[role]))
         names[f"{end}_{role}"] = [a + b for a, b in pairs] + [b + a for a, b in pairs]
     found: dict[str, tuple[str, int]] = {}
@@ -47,5 +51,5 @@ def role_of(name: str) -> tuple[str, int] | None:
 
 def words_of(name: str) -> list[str]:
     """The words of 'tripMiles', 'time_utc' or '里程(公里)'."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=里程|距离)", " ", name)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=里程|距离|时长)", " ", name)
     return re.findall(r"[^\W_]+", folded(spaced))
