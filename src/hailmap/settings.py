@@ -126,12 +126,18 @@ class Cleaning(Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Learning(Checked):
+class Classing(Checked):
+    """How POIs are read."""
+
+    poi_classes: str | None = setting(None, "Your own table of POI categories and classes.")
+    poi_datum: str | None = setting(None, "The POIs' datum. Default: wgs84, or gcj02 for Amap.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learning(Classing):
     """How the model is built."""
 
     cell_m: float = setting(300.0, "The side of a grid cell.", (50, 5000))
-    poi_classes: str | None = setting(None, "Your own table of POI categories and classes.")
-    poi_datum: str | None = setting(None, "The POIs' datum. Default: wgs84, or gcj02 for Amap.")
     country: str | None = setting(
         None, "Whose holidays count: 'US' or 'US-CA'. Default: from the time zone."
     )
@@ -150,6 +156,11 @@ class Learning(Checked):
 @dataclass(frozen=True, kw_only=True)
 class Extraction(Reading, Cleaning):
     """All settings on the way from files to trips."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inspecting(Extraction, Classing):
+    """All settings of an inspection."""
 
 
 @dataclass(frozen=True, kw_only=True)

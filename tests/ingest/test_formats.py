@@ -12,14 +12,62 @@ from hailmap.settings import Reading, Settings
 
 # The options, evidence, time zone and datum, and the first record as the file shows it.
 FILES = {
-    "didi_gps_20161101": ({}, "order", "Asia/Shanghai", "gcj02", "2016-11-01T07:10:00+08", 30.65705, 104.0817),
+    "didi_gps_20161101": (
+        {},
+        "order",
+        "Asia/Shanghai",
+        "gcj02",
+        "2016-11-01T07:10:00+08",
+        30.65705,
+        104.0817,
+    ),
     "tdrive": ({}, "stay", "Asia/Shanghai", "wgs84", "2008-02-02T15:36:08+08", 39.92123, 116.51172),
-    "rome_taxi_february.txt": ({}, "stay", "Europe/Rome", "wgs84", "2014-02-01T00:00:00+01", 41.883672, 12.487778),
-    "shenzhen_no_date.txt": ({"date": "2013-10-22"}, "flag", "Asia/Shanghai", "wgs84", "2013-10-22T00:00:00+08", 22.682667, 113.796684),
-    "porto_train.csv": ({}, "records", "Europe/Lisbon", "wgs84", "2013-07-01T00:00:58Z", 41.141412, -8.618643),
-    "nyc_2013_debs.csv": ({}, "records", "America/New_York", "wgs84", "2013-01-01T00:00:00-05", 40.716976, -73.956528),
-    "chicago_2022-03-01.parquet": ({}, "records", "America/Chicago", "wgs84", "2022-03-01T00:00:00-06", None, None),
-}  # fmt: skip
+    "rome_taxi_february.txt": (
+        {},
+        "stay",
+        "Europe/Rome",
+        "wgs84",
+        "2014-02-01T00:00:00+01",
+        41.883672,
+        12.487778,
+    ),
+    "shenzhen_no_date.txt": (
+        {"date": "2013-10-22"},
+        "flag",
+        "Asia/Shanghai",
+        "wgs84",
+        "2013-10-22T00:00:00+08",
+        22.682667,
+        113.796684,
+    ),
+    "porto_train.csv": (
+        {},
+        "records",
+        "Europe/Lisbon",
+        "wgs84",
+        "2013-07-01T00:00:58Z",
+        41.141412,
+        -8.618643,
+    ),
+    "nyc_2013_debs.csv": (
+        {},
+        "records",
+        "America/New_York",
+        "wgs84",
+        "2013-01-01T00:00:00-05",
+        40.716976,
+        -73.956528,
+    ),
+    "chicago_2022-03-01.parquet": (
+        {},
+        "records",
+        "America/Chicago",
+        "wgs84",
+        "2022-03-01T00:00:00-06",
+        None,
+        None,
+    ),
+}
 
 
 def read(public_data, name, **options):

@@ -67,8 +67,8 @@ def test_a_column_that_may_be_the_driver_is_not_overlooked(write, read):
 
 def test_data_that_lacks_a_role_is_refused_and_not_skipped(write, read):
     write(HEADER, *with_statuses("01"))
-    write("A,1700000000,37.771,-122.411", name="other.csv")
-    with pytest.raises(InputError, match=r"other\.csv: found no column for occupied"):
+    write("A,37.771,-122.411,1", name="other.csv")
+    with pytest.raises(InputError, match=r"other\.csv: found no column for time"):
         read()
 
 

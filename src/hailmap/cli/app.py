@@ -18,7 +18,7 @@ from hailmap.cli.options import (
     with_settings,
 )
 from hailmap.errors import InputError
-from hailmap.settings import AskingMany, Extraction, Judging, Settings
+from hailmap.settings import AskingMany, Extraction, Inspecting, Judging, Settings
 
 app = typer.Typer(
     help="Tells a vacant taxi where to go.",
@@ -42,6 +42,29 @@ def demo(
     show_model(done.model)
     typer.echo(f"\n$ {done.command}")
     show_advice(done.advice)
+
+
+@app.command()
+@with_settings(Inspecting)
+def inspect(
+    inputs: Inputs,
+    options: dict[str, Any],
+    pois: Pois = None,
+    write: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the decisions for --config.")
+    ] = None,
+) -> None:
+    """Show how each file is read, and what is wrong with it."""
+    from hailmap.cli.findings import findings
+
+    if write:
+        refuse_overwriting(write, *inputs, pois)
+    with progress_bars() as progress:
+        found = hailmap.inspect(inputs, pois, progress=progress, **options)
+    typer.echo("\n".join(findings(found)))
+    if write:
+        found.write(write)
+        typer.echo(f"Wrote {write}")
 
 
 @app.command()

@@ -1,19 +1,39 @@
 """What is needed to repeat a run: its inputs, settings and library versions."""
 
+import hashlib
 import platform
 from dataclasses import asdict
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-from hailmap.ingest.sources import Input
+import polars as pl
+
+from hailmap.config import PATHS
+from hailmap.ingest.sources import Input, find_files
 from hailmap.settings import Judging
 
 LIBRARIES = ("hailmap", "jax", "numpy", "optax", "polars", "scipy")
 
 
 def manifest(source: Input, pois: Input | None, settings: Judging) -> dict[str, Any]:
+    values = asdict(settings)
     return {
-        "settings": asdict(settings),
+        "inputs": [_fingerprint(one) for one in find_files(source)],
+        "pois": [] if pois is None else [_fingerprint(one) for one in find_files(pois)],
+        "settings": values | {key: Path(values[key]).name for key in PATHS if values[key]},
         "seeds": list(settings.seed_range),
         "versions": {"python": platform.python_version(), **{n: version(n) for n in LIBRARIES}},
     }
+
+
+def _fingerprint(source: Path | pl.LazyFrame) -> dict[str, Any]:
+    """A folder's name would tell readers about the machine, so only the file's is kept."""
+    if isinstance(source, Path):
+        with source.open("rb") as file:
+            return {"name": source.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+    rows, digest = 0, hashlib.sha256()
+    for chunk in source.collect_batches():
+        rows += chunk.height
+        digest.update(chunk.hash_rows().to_numpy().tobytes())
+    return {"rows": rows, "sha256": digest.hexdigest()}

@@ -107,7 +107,11 @@ def decide_layouts(
             draft = _draft(group, own)
             drafts |= dict.fromkeys(group, draft)
             siblings.setdefault((own, (draft.header, draft.columns, draft.times)), []).extend(group)
-    uses = {t: c for t, one in drafts.items() for role, c in one.columns if role.endswith("zone")}
+    uses = {
+        table: column
+        for table, draft in drafts.items()
+        if (column := draft.roles.get("start_zone") or draft.roles.get("end_zone"))
+    }
     zones, zone_id = read_zones(settings, uses)
 
     layouts = {}

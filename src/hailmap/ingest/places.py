@@ -11,7 +11,10 @@ from hailmap.ingest.values import as_degrees, as_text, as_zone
 
 AXIS_ORDERS = LON_FIRST, LAT_FIRST = "lonlat", "latlon"
 NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
-PAIR = rf"(?i)^(?:SRID=4326;)?(?:POINT ?Z?)?[\s\[(]*({NUMBER})[\s,;\uff0c]+({NUMBER})(?: {NUMBER})?[\s\])]*$"
+PAIR = (
+    r"(?i)^(?:SRID=4326;)?(?:POINT ?Z?)?[\s\[(]*"
+    rf"({NUMBER})[\s,;\uff0c]+({NUMBER})(?: {NUMBER})?[\s\])]*$"
+)
 POLYLINE = r"(?i)^(?:\[\s*\[.*\]\s*\]|\[\s*\]|LINESTRING ?(?:\(.*\)|EMPTY))$"
 
 

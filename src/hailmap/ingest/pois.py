@@ -19,7 +19,7 @@ from hailmap.ingest.sources import Input, Source, find_sources
 from hailmap.ingest.tables import Framed, nothing_usable, tables_of
 from hailmap.ingest.values import as_degrees, as_text
 from hailmap.ingest.vocabulary import role_of
-from hailmap.settings import Format, Learning
+from hailmap.settings import Classing, Format
 
 POI = pl.Schema({"lat": pl.Float64, "lon": pl.Float64, "name": pl.String, "category": pl.String})
 CATEGORY_KEYS = ("category", "categories", "taxonomy", "fclass")
@@ -27,7 +27,7 @@ JSON = rb"[\xef\xbb\xbf\xff\xfe\s]*(\{|\[\s*[{\]])"
 OSM_KEYS = {"@id", "osm_id", "amenity", "shop"}
 
 
-def read_pois(source: Input, settings: Learning) -> pl.DataFrame:
+def read_pois(source: Input, settings: Classing) -> pl.DataFrame:
     """One row a record, in WGS-84.
 
     An OSM feature's category is its tags, 'amenity=bar;name=Tosca', and Amap's is its type code.

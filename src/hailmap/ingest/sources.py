@@ -52,7 +52,16 @@ class Source:
 
 
 def find_sources(inputs: Input) -> Iterator[Source | pl.LazyFrame]:
-    """Each file, archive member and frame in `inputs`. A file named twice comes once."""
+    """Each file, archive member and frame in `inputs`."""
+    for one in find_files(inputs):
+        if isinstance(one, Path):
+            yield from _unpack(str(one), partial(_file, one), one.stat().st_size, one)
+        else:
+            yield one
+
+
+def find_files(inputs: Input) -> Iterator[Path | pl.LazyFrame]:
+    """Each file and frame in `inputs`. A file named twice comes once."""
     seen: set[Path] = set()
     for item in (
         inputs if isinstance(inputs, Sequence) and not isinstance(inputs, str) else [inputs]
@@ -63,7 +72,7 @@ def find_sources(inputs: Input) -> Iterator[Source | pl.LazyFrame]:
         for path in _files(Path(item).expanduser()):
             if (real := path.resolve()) not in seen:
                 seen.add(real)
-                yield from _unpack(str(path), partial(_file, path), path.stat().st_size, path)
+                yield path
 
 
 def _frame(item: Any) -> pl.LazyFrame:

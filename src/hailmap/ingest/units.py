@@ -17,7 +17,7 @@ SHORTEST_LINE_M = 300
 
 
 def distance_unit_m(name: str, told: str | None, trips: pl.DataFrame) -> float | None:
-    """Metres in the unit: the user's, the column name's, or by the `ENDS` and `distance` of trips."""
+    """Metres in the unit, by the user, the name, or the `ENDS` and `distance` of some trips."""
     if unit_m := _named(UNITS_M, name, told, "--distance-unit"):
         return unit_m
     line_m, distance = distance_m(*(trips[end] for end in ENDS)), trips["distance"]
