@@ -66,6 +66,11 @@ def test_a_possible_status_is_not_left_to_inference(read, name):
     assert read(text, columns="occupied=none").schema == BARE_FIX
 
 
+def test_status_codes_need_a_status(read):
+    with pytest.raises(InputError, match="no column for occupied"):
+        read("cab,time,lat,lon\n7,1477955400,30.657,104.081\n", occupied="2")
+
+
 def test_positions_in_one_cell(read):
     def position(cell, **options):
         return read(f'cab,time,location\n7,1477955400,"{cell}"\n', **options).row(0)[2:4]
@@ -93,6 +98,7 @@ def test_durations_need_their_unit(read):
     with pytest.raises(InputError, match="--duration-unit"):
         read(text.format(12.5))
     assert read(text.format(12.5), duration_unit="min")["end_time"][0] == 1477955400 + 750
+    assert read(text.format("12.5 min"), duration_unit="s")["end_time"][0] == 1477955400 + 750
     assert read(text.format("0:12:30"))["end_time"][0] == 1477955400 + 750
 
 

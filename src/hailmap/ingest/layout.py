@@ -187,6 +187,8 @@ def _draft(group: list[Table], settings: Reading) -> Layout:
         unit_s = _keep_one_ending(table, roles, step_s, settings)
     else:
         _keep_one_evidence(roles, given)
+        if settings.occupied and not {"occupied", "vacant"} & (roles | given).keys():
+            require(table, roles, ["occupied"])
     measure = next((roles[r] for r in ("lat", "start_lat") if r in roles), None)
     decimal = decimal_mark(sample[measure]) if measure else _amounts_mark(sample, roles)
     return Layout(

@@ -14,8 +14,8 @@ from hailmap.ingest.values import as_id, as_text
 from hailmap.settings import Format
 
 QUERY = pl.Schema({"lat": pl.Float64, "lon": pl.Float64, "time": pl.Int64, "driver": pl.String})
-UNIT = r"(?i)^\W*(°|deg|decimal deg|wgs|gcj|度)"
-TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt|合计|总计)\b"
+UNIT = r"(?i)^\W*(°|deg|decimal deg|wgs|gcj|度|units?\b)|^[(\[]\D+[)\]]$"
+FOOTER = r"(?i)^((grand )?totals?|sum|summe|gesamt|合计|总计)\b|^```$"
 
 
 def read_queries(source: Input, timezone: str, settings: Format) -> pl.DataFrame:
@@ -49,4 +49,4 @@ def _queries(table: Table, timezone: str, settings: Format) -> pl.DataFrame:
         return untimed and any(as_text(c).str.contains(pattern).any() for c in rows.slice(at, 1))
 
     # Any other unreadable row stays a query, so that the numbers of the rest hold.
-    return queries[int(decoration(0, UNIT)) : queries.height - decoration(-1, TOTAL)]
+    return queries[int(decoration(0, UNIT)) : queries.height - decoration(-1, FOOTER)]

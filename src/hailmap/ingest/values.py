@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from hailmap.ingest.vocabulary import NO_ORDER, UNITS_M
+from hailmap.ingest.vocabulary import NO_ORDER, UNITS_M, UNITS_S
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -54,11 +54,11 @@ def as_number(cells: pl.Series) -> pl.Series:
 
 
 def as_degrees(cells: pl.Series) -> pl.Series:
-    """Numbers, or '122.4° W'."""
+    """Numbers, or '122.4° W', or an accountant's '(122.4)' and '122.4-'."""
     numbers = as_number(cells)
     if cells.dtype != pl.String or numbers.null_count() == cells.null_count():
         return numbers
-    signed = cells.str.replace(r"^([\d.,]+)[\s°]*[SW]$", "-$1").str.strip_chars_end("° NE")
+    signed = cells.str.replace(r"^\(?([\d.,]+)[\s°]*[SW)-]$", "-$1").str.strip_chars_end("° NE")
     return as_number(signed)
 
 
@@ -75,21 +75,27 @@ def as_amount(cells: pl.Series, decimal: str) -> pl.Series:
 
 def as_metres(cells: pl.Series, decimal: str, unit_m: float | None) -> pl.Series:
     """Distances in units of `unit_m`, unless a cell has its own: '1.2 km'."""
-    units = pl.repeat(unit_m, len(cells), dtype=pl.Float64, eager=True)
+    return _measured(cells, decimal, unit_m, UNITS_M)
+
+
+def _measured(
+    cells: pl.Series, decimal: str, unit: float | None, sizes: dict[str, float]
+) -> pl.Series:
+    units = pl.repeat(unit, len(cells), dtype=pl.Float64, eager=True)
     if cells.dtype == pl.String:
         own = cells.str.to_lowercase().str.extract(r"(\pL+)$")
         units = units.zip_with(
-            own.is_null(), own.replace_strict(UNITS_M, default=None, return_dtype=pl.Float64)
+            own.is_null(), own.replace_strict(sizes, default=None, return_dtype=pl.Float64)
         )
         cells = cells.str.replace(r"\pL+$", "")
     return as_amount(cells, decimal) * units
 
 
 def as_seconds(cells: pl.Series, decimal: str, unit_s: float) -> pl.Series:
-    """Durations in units of `unit_s`, or as '0:12:30'."""
+    """Durations in units of `unit_s`, or as '12 min' or '0:12:30'."""
     if cells.dtype == pl.Duration:
         return cells.dt.total_seconds()
-    seconds = as_amount(cells, decimal) * unit_s
+    seconds = _measured(cells, decimal, unit_s, UNITS_S)
     if not cells.dtype.is_numeric():
         parts = as_text(cells).str.extract_groups(r"(\d+):(\d\d):(\d\d)").struct.unnest()
         hour, minute, second = map(as_number, parts)
