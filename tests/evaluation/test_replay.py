@@ -42,7 +42,7 @@ def test_the_judge_sees_the_planted_advantage(replayed):
 
 def test_herding_costs_and_spreading_mends_it(replayed):
     def minutes(method):
-        return figure(replayed, method=method, metric="search_min", adoption_pct=50)
+        return figure(replayed, method=method, metric="search_min", adoption_pct=100)
 
     assert minutes("spread") < min(minutes("wait"), minutes("busiest"))
 

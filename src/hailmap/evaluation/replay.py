@@ -87,7 +87,7 @@ def judged(model: Model, rivals: dict[str, Adviser], holdout: Holdout) -> Iterat
             promises = by_day(np.nan_to_num(promised)), by_day(known)
             yield row("held-out rates", name, "promised_min", *promises)
         # A straight line between trips points at the next fare, so only tracks can judge this.
-        if holdout.later.traffic.height:
+        if holdout.later.tracked:
             own, peers = map(by_day, judges.followers(lat, lon))
             yield row("followers", name, "change_pct", own, peers, 100, -100)
 
