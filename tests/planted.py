@@ -7,8 +7,9 @@ from hailmap.geo.distance import DEGREE_M
 
 
 def pickups_at(place, north_m=0.0, east_m=0.0, slot=8, driver=1):
-    """Pick-ups over ten days, at metres from a place on the equator."""
+    """Pick-ups over ten days, at metres from a place on the equator. Searches began nearby."""
     place, north_m, east_m, slot, driver = np.broadcast_arrays(place, north_m, east_m, slot, driver)
+    origin = (place + np.random.default_rng(0).integers(-3, 4, len(place))).clip(0, place.max())
     day = np.arange(len(place)) * 10 // len(place)
     return Pickups(
         driver=driver,
@@ -20,6 +21,13 @@ def pickups_at(place, north_m=0.0, east_m=0.0, slot=8, driver=1):
         lon=30 + east_m / DEGREE_M,
         trip_s=np.full(len(place), 600),
         trip_m=np.full(len(place), 3000.0),
+        from_lat=np.zeros(len(place)),
+        from_lon=30 + 300 * origin / DEGREE_M,
+        origin=origin,
+        end_lat=np.zeros(len(place)),
+        end_lon=30 + 300 * origin / DEGREE_M,
+        end_place=origin,
+        end_slot=slot,
     )
 
 

@@ -9,11 +9,22 @@ if TYPE_CHECKING:
     from hailmap.advice.answers import Advice
     from hailmap.advice.building import build
     from hailmap.advice.model import Model, load
+    from hailmap.evaluation.experiments import evaluate
     from hailmap.evaluation.replay import replay
     from hailmap.features.inspection import inspect
     from hailmap.ingest.trips import extract_trips
 
-__all__ = ["Advice", "InputError", "Model", "build", "extract_trips", "inspect", "load", "replay"]
+__all__ = [
+    "Advice",
+    "InputError",
+    "Model",
+    "build",
+    "evaluate",
+    "extract_trips",
+    "inspect",
+    "load",
+    "replay",
+]
 
 # Imported on first use, so that a program that only answers never loads Polars or JAX.
 _HOMES = {
@@ -21,6 +32,7 @@ _HOMES = {
     "Model": "advice.model",
     "load": "advice.model",
     "build": "advice.building",
+    "evaluate": "evaluation.experiments",
     "replay": "evaluation.replay",
     "inspect": "features.inspection",
     "extract_trips": "ingest.trips",

@@ -1,6 +1,7 @@
 """Every choice that a user can make, defined once for the library and the command line."""
 
 from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from pathlib import PurePath
 from typing import Any, Self
 
@@ -50,6 +51,7 @@ class Checked:
         return cls(**{key: value for key, value in stored.items() if key in wanted} | options)
 
 
+@cache
 def _types(kind: type[Checked]) -> dict[str, Any]:
     return {item.name: item.type for item in fields(kind) if item.metadata["about"]}
 
@@ -145,6 +147,8 @@ class Learning(Classing):
         None, "Fares as 'base,per_km,per_min'. Default: recorded fares, else occupied minutes."
     )
     no_pickup: str | None = setting(None, "A GeoJSON file of zones where pick-ups are forbidden.")
+    method: str = setting("demand", "What scores areas for `demand`, such as STC_DeepFM.")
+    point_method: str = setting("FM", "What ranks the points of an area.")
     point_radius_m: float = setting(40.0, "Pick-ups this near a point back it.", (10, 200))
     min_point_pickups: int = setting(5, "The pick-ups that must back a point.", (1, 10_000))
     embedding: int = setting(16, "The length of an embedding.", (1, 256))
@@ -178,6 +182,14 @@ class Judging(Settings):
     @property
     def seed_range(self) -> range:
         return range(self.seed, self.seed + self.seeds)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluating(Judging):
+    """Which of the paper's experiments to run."""
+
+    experiments: str = setting("contexts,methods,points,cells", "The experiments, with commas.")
+    methods: str | None = setting(None, "Only these methods, with commas. Default: all.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -65,7 +65,8 @@ def line_of_three(rate, stay_min, gain=(0, 0, 0)):
 
 def plan(prospects, left_min=1e6):
     when = Moments(np.array([0]), np.array([1]), np.array([left_min]))
-    return prospects.plans(*prospects.roads.routes(0, np.arange(3), 1000), when, np.zeros(1))
+    ways = prospects.ways(*prospects.roads.routes(0, np.arange(3), 1000), *when[:2])
+    return ways.plans(when, np.zeros(1))
 
 
 def test_fares_met_on_the_way_count():
@@ -74,7 +75,7 @@ def test_fares_met_on_the_way_count():
     )
     even = plan(line_of_three([0.1] * 3, [10] * 3, gain=[7] * 3))
     assert even.wait_min[0] == pytest.approx([10] * 3, rel=1e-4)
-    assert even.gain[0] == pytest.approx([7] * 3, rel=1e-4)
+    assert even.gain_min[0] == pytest.approx([7] * 3, rel=1e-4)
     assert even.quantile_min(0.9)[0] == pytest.approx([10 * np.log(10)] * 3, rel=1e-4)
 
 

@@ -46,8 +46,8 @@ def test_only_cabs_that_ask_at_about_the_same_time_compete(model):
         model.recommend_many(apart)["area"]
     )
     close = crowd(["2024-05-28T12:34:59"] * 10 + ["2024-05-28T12:35:01"])
-    areas = model.recommend_many(close, top=1, spread=True)["area"]
-    assert areas[-1] != model.recommend_many(close, top=1)["area"][-1]
+    last, alone = (model.recommend_many(close, top=1, spread=s)[-1] for s in (True, False))
+    assert last["wait_min"].item() > alone["wait_min"].item() + 0.5
 
 
 def test_unanswerable_queries_keep_their_rows(model):

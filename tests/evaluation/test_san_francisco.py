@@ -1,6 +1,5 @@
 """Quality on real data, built to 26 May 2008 and judged from 27 May."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,10 +7,10 @@ import pytest
 
 from hailmap.advice.building import fit, read_city
 from hailmap.evaluation.advisers import ask, targets
-from hailmap.evaluation.hits import hit_rate
+from hailmap.evaluation.foretelling import METRICS, true_ranks
 from hailmap.evaluation.holdout import Holdout
 from hailmap.evaluation.judges import Judges
-from hailmap.models.busiest import Busiest
+from hailmap.models.registry import SCORERS
 from hailmap.progress import silent
 from hailmap.settings import Settings
 
@@ -28,9 +27,16 @@ def model(holdout):
     return fit(holdout.earlier, Settings())
 
 
-def test_the_network_is_no_worse_than_the_busiest_areas(model, holdout):
-    busiest = replace(model, demand=Busiest.fit(holdout.earlier.task, Settings(), silent))
-    assert hit_rate(model, holdout) >= hit_rate(busiest, holdout) > 0.2
+def test_knowing_the_cabs_position_beats_the_paper_and_the_rivals(model, holdout):
+    def hit_rate(scorer):
+        return METRICS["hit@10"](true_ranks(scorer, holdout)).mean()
+
+    paper, busiest, decay = (
+        hit_rate(SCORERS[name].fit(holdout.earlier.task, Settings(), silent))
+        for name in ("STC_DeepFM", "busiest", "busiest_decay")
+    )
+    assert paper >= busiest > 0.2
+    assert hit_rate(model.demand) > max(1.7 * paper, decay)
 
 
 def test_the_wait_is_a_quarter_shorter_and_as_promised(model, holdout):

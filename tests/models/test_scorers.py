@@ -1,5 +1,6 @@
 """The contract that every registered scorer keeps."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,11 +12,13 @@ from hailmap.features.task import ANYONE
 from hailmap.models.network import Code, Network
 from hailmap.models.registry import SCORERS
 from hailmap.models.scorer import Rows
+from hailmap.models.tuning import trial
 from hailmap.progress import silent
 from hailmap.settings import Learning
 
 each_scorer = pytest.mark.parametrize("name", SCORERS)
-TABLE = Rows(*np.ix_(range(9), range(48), range(12)))
+TABLE = Rows(*np.ix_(range(9), range(48), range(12)), np.array(0), np.full(12, 500.0))
+TIMELESS = {"constant", "nearest", "DG", "DGA"}
 
 
 @cache
@@ -28,6 +31,23 @@ def table(scorer):
 
 
 @each_scorer
+def test_it_beats_chance_on_later_days(name):
+    earlier, later = rush_hours().split()
+    judge = trial(later)
+    ndcg, chance = (judge(SCORERS[n].fit(earlier, Learning(), silent)) for n in (name, "constant"))
+    assert ndcg > chance + 0.05 or name == "constant"
+
+
+@each_scorer
+def test_a_single_pickup_is_enough_to_fit(name):
+    task = rush_hours()
+    scorer = SCORERS[name].fit(
+        replace(task, pickups=task.pickups.where([0])), Learning(max_epochs=1), silent
+    )
+    assert np.isfinite(table(scorer)).all()
+
+
+@pytest.mark.parametrize("name", sorted(SCORERS.keys() - TIMELESS))
 @pytest.mark.parametrize("driver", [ANYONE, 1])
 def test_the_planted_pattern_is_found(name, driver):
     assert table(fitted(name))[driver, [8, 18]].argmax(1).tolist() == [3, 9]
@@ -47,10 +67,10 @@ def test_the_same_seed_gives_the_same_scores(name):
 @each_scorer
 def test_scores_survive_save_and_load(name, tmp_path):
     store.save(fitted(name), tmp_path / "scorer")
-    loaded = store.load(tmp_path / "scorer", [SCORERS[name], Network, Code])
+    loaded = store.load(tmp_path / "scorer", [*SCORERS.values(), Network, Code])
     np.testing.assert_array_equal(table(loaded), table(fitted(name)))
 
 
-@pytest.mark.parametrize("name", ["STC_DeepFM", "FM"])
+@pytest.mark.parametrize("name", ["STC_DeepFM", "FM", "history"])
 def test_a_drivers_habit_is_learned(name):
     assert table(fitted(name))[2, 8].argmax() == 6

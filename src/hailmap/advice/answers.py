@@ -22,8 +22,9 @@ class Answers(NamedTuple):
     area: Ints
     """Queries x ranks, filled with -1."""
     figures: dict[str, Floats]
-    """Queries x ranks, named as in `Area`. NaN where the data cannot tell."""
+    """Queries x ranks, in the order of `Area`. NaN where the data cannot tell."""
     notes: Ints
+    slot: Ints
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,14 @@ class Area:
     """The places to stop at, best first."""
     score: float
     """What the goal ranks by. Higher is better."""
-    wait_min: float | None = None
+    wait_min: float | None
     """The expected minutes from now to a fare, the drive included."""
-    wait_low_min: float | None = None
-    wait_high_min: float | None = None
+    wait_low_min: float | None
+    wait_high_min: float | None
     """Eight cabs in ten should have a fare between these two."""
-    drive_min: float | None = None
+    drive_min: float | None
     """0 means stay."""
-    pickups: int = 0
+    pickups: int
     """The evidence: pick-ups seen in this area and slot."""
 
 

@@ -1,6 +1,6 @@
 """From files to a model."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from importlib.metadata import version
 from typing import Any
@@ -10,19 +10,18 @@ import numpy as np
 from hailmap.advice.forecasting import learn_prospects
 from hailmap.advice.model import Model
 from hailmap.advice.stops import Stops
+from hailmap.config import PATHS
 from hailmap.features.activity import read_activity
 from hailmap.features.city import City, classified
 from hailmap.features.fares import parse_tariff
 from hailmap.features.points import point_task
-from hailmap.geo.clock import SLOTS
 from hailmap.geo.polygons import read_polygons
 from hailmap.ingest.pois import read_pois
 from hailmap.ingest.sources import Input
-from hailmap.models.deepfm import FM, DeepFM
+from hailmap.models.counts import by_slot
+from hailmap.models.registry import scorer_named
 from hailmap.progress import Progress, named, silent
 from hailmap.settings import Settings
-
-PATHS = ("poi_classes", "no_pickup")
 
 
 def build(
@@ -37,6 +36,7 @@ def read_city(
     source: Input, pois: Input | None, settings: Settings, progress: Progress, paths: bool = False
 ) -> City:
     # The small inputs go first, so that a fault in them does not wait for the traces.
+    scorer_named(settings.method), scorer_named(settings.point_method)
     if settings.tariff is not None:
         parse_tariff(settings.tariff)
     if settings.no_pickup:
@@ -46,26 +46,42 @@ def read_city(
 
 
 def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
-    task, points = city.task, point_task(city.task, settings)
-    pickups = np.zeros((SLOTS, len(city.areas)), np.int32)
-    np.add.at(pickups, (task.pickups.slot, task.pickups.place), 1)
-    demand = DeepFM.fit(task, settings, named(progress, "Learning areas"))
-    places, ranker = points.places, None
-    if len(places):
-        ranker = FM.fit(points, settings, named(progress, "Learning points"))
-    stops = Stops.of(places.lat, places.lon, places.group, len(city.areas), ranker)
-    model = Model(
+    model = replace(
+        fit_demand(city, settings, progress),
+        stops=fit_stops(city, settings, progress),
+        prospects=learn_prospects(city, settings, named(progress, "Learning waits")),
+    )
+    return model.forbidding(settings.no_pickup) if settings.no_pickup else model
+
+
+def fit_demand(city: City, settings: Settings, progress: Progress = silent) -> Model:
+    """The offline stage alone."""
+    pickups = by_slot(city.task).astype(np.int32)
+    return Model(
         areas=city.areas,
         clock=city.activity.clock,
         drivers=city.drivers,
         pickups=pickups,
         advisable=pickups.sum(0) > 0,
-        demand=demand,
-        stops=stops,
-        prospects=learn_prospects(city, settings, named(progress, "Learning waits")),
+        demand=scorer_named(settings.method).fit(
+            city.task, settings, named(progress, "Learning areas")
+        ),
+        stops=Stops.none(len(city.areas)),
+        prospects=None,
         facts=_facts(city, settings),
     )
-    return model.forbidding(settings.no_pickup) if settings.no_pickup else model
+
+
+def fit_stops(city: City, settings: Settings, progress: Progress = silent) -> Stops:
+    if not city.has_points or not len((task := point_task(city.task, settings)).places):
+        return Stops.none(len(city.areas))
+    scorer = scorer_named(settings.point_method).fit(
+        task, settings, named(progress, "Learning points")
+    )
+    places = task.places
+    return Stops(
+        places.lat, places.lon, places.members(np.arange(len(places)), len(city.areas)), scorer
+    )
 
 
 def _facts(city: City, settings: Settings) -> dict[str, Any]:
@@ -78,7 +94,7 @@ def _facts(city: City, settings: Settings) -> dict[str, Any]:
         "trips": activity.trips.height,
         "searches": activity.searches.height,
         # A path would tell whoever gets the model about the machine that built it.
-        "settings": {k: v for k, v in asdict(settings).items() if k not in PATHS},
+        "settings": {k: v for k, v in asdict(settings).items() if k not in (*PATHS, "files")},
     }
     if city.pois is not None:
         facts["pois"] = {

@@ -4,12 +4,12 @@ import numpy as np
 
 from hailmap.advice.prospects import Prospects
 from hailmap.arrays import Floats
-from hailmap.features.city import City, position
+from hailmap.features.city import City
 from hailmap.features.exposure import Exposure, exposure
 from hailmap.features.fares import takings
-from hailmap.features.pooling import SHARP, SMOOTH, TIMES, Pools
+from hailmap.features.pooling import SHARP, SMOOTH, Pools
 from hailmap.features.roads import learn_roads
-from hailmap.geo.clock import SLOTS
+from hailmap.geo.clock import SLOTS, TIMES
 from hailmap.models.rates import learn_rates
 from hailmap.progress import Progress
 from hailmap.settings import Learning
@@ -38,18 +38,20 @@ def learn_prospects(city: City, settings: Learning, progress: Progress) -> Prosp
     minutes = nearby @ rows.table(rows.minutes, len(city.areas)) + 0.01
     left_min = minutes_left(rows, pools, len(city.areas))
     evidence = rate * minutes * min(1, DOUBT_DAYS / len(np.unique(rows.day)))
-    stay_min = stay_minutes(rate, evidence, left_min)
     # Drivers choose their own streets, so the way counts at the rate of its surroundings.
-    rate = pools.pooled(rate * minutes, "slot", "near") / pools.pooled(minutes, "slot", "near")
+    # So does the stay, if no track shows in which area the minutes were spent.
+    around = pools.pooled(rate * minutes, "slot", "near") / pools.pooled(minutes, "slot", "near")
+    stay_min = stay_minutes(rate if city.activity.tracked else around, evidence, left_min)
     fares, basis = takings(city.activity.trips, settings.tariff)
     gain, worth = _gains(city, fares, left_min, pools)
     days = np.array([len(np.unique(rows.day[rows.slot == slot])) for slot in range(SLOTS)])
     cabs = rows.table(rows.minutes, len(city.areas)) / (60 * np.maximum(days, 1)[:, None])
     rate, stay_min, gain, cabs, worth = (
-        table.astype(np.float32) for table in (rate, stay_min, gain, cabs, worth)
+        table.astype(np.float32) for table in (around, stay_min, gain, cabs, worth)
     )
-    tracked = city.activity.traffic.height > 0
-    return Prospects(learn_roads(city), rate, stay_min, gain, cabs, worth, basis, tracked)
+    return Prospects(
+        learn_roads(city), rate, stay_min, gain, cabs, worth, basis, city.activity.tracked
+    )
 
 
 def minutes_left(rows: Exposure, pools: Pools, areas: int) -> Floats:
@@ -74,11 +76,12 @@ def stay_minutes(rate: Floats, evidence: Floats, left_min: Floats) -> Floats:
 
 def _gains(city: City, fares: Floats, left_min: Floats, pools: Pools) -> tuple[Floats, Floats]:
     """A fare's cycle is its trip and the search from where it ends."""
-    pickups, trips, areas = city.task.pickups, city.activity.trips, len(city.areas)
-    end_slot = city.activity.clock.slot(trips["end_time"].to_numpy())
+    pickups, areas = city.task.pickups, len(city.areas)
     searches = city.activity.searches
     search_min = float((searches["end_time"] - searches["start_time"]).to_numpy().mean()) / 60
-    next_min = left_min[end_slot, city.areas.at(*position(trips, "end_"))]
+    end = pickups.end_place
+    # From outside the zones, the cab first has to come back.
+    next_min = np.where(end < 0, pickups.trip_s / 60 + search_min, left_min[pickups.end_slot, end])
     cycle_min = pickups.trip_s / 60 + next_min * search_min / next_min.mean()
 
     def table(values: Floats | None) -> Floats:

@@ -1,10 +1,10 @@
 """The model that users load and ask."""
 
 import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
-from math import isnan
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,14 +14,18 @@ from hailmap.advice.answers import Advice, Area, Point, Queries
 from hailmap.advice.notes import Note, spelled
 from hailmap.advice.prospects import Prospects
 from hailmap.advice.ranking import answer
+from hailmap.advice.reach import Surroundings
+from hailmap.advice.shortlist import Ranker
 from hailmap.advice.stops import Stops
-from hailmap.arrays import Bools, Ints
+from hailmap.arrays import Bools, Floats, Ints
 from hailmap.errors import InputError
 from hailmap.features.task import ANYONE
 from hailmap.geo.areas import Areas
 from hailmap.geo.clock import Clock
+from hailmap.geo.datums import checked_datum, from_wgs84, to_wgs84
 from hailmap.geo.grid import Grid
 from hailmap.geo.roads import Roads
+from hailmap.geo.zones import Zones
 from hailmap.models.network import Code, Network
 from hailmap.models.registry import SCORERS
 from hailmap.models.scorer import Scorer
@@ -33,6 +37,9 @@ if TYPE_CHECKING:
     from hailmap.ingest.sources import Input
 
 YEARS = range(1970, 3000)
+POINTS = 5
+Cab = tuple[float, float, int, int]
+"""A row of `Queries`."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -64,34 +71,48 @@ class Model:
         The options are those of `Asking`: `goal`, `top` and `radius_m`.
         """
         asking = Asking.of(options)
-        queries = Queries(
-            np.array([lat], float),
-            np.array([lon], float),
-            np.array([self.seconds(time)]),
-            np.array([self.driver_number(driver)]),
-        )
-        answers = answer(self, queries, asking)
-        notes = int(answers.notes[0])
-        if notes & Note.BAD_POSITION:
-            causes = spelled(notes & (Note.BAD_POSITION | Note.SWAPPED))
+        return self.advise([self.cab(lat, lon, time, driver)], asking)[0]
+
+    def cab(
+        self, lat: float, lon: float, time: datetime | str | None, driver: str | int | None
+    ) -> Cab:
+        """Check one query."""
+        if not (abs(lat) <= 90 and abs(lon) <= 180):
+            notes = answer(
+                self, Queries(*(np.array([x]) for x in (lat, lon, 0, 0))), Asking()
+            ).notes[0]
+            causes = spelled(int(notes) & (Note.BAD_POSITION | Note.SWAPPED))
             raise InputError(f"lat {lat}, lon {lon}. {' '.join(causes)}")
-        area = answers.area[0][answers.area[0] >= 0]
-        points = self.stops.ranked(
-            np.maximum(queries.driver, 0), self.clock.slot(queries.time), area
+        return float(lat), float(lon), self.seconds(time), self.driver_number(driver)
+
+    def advise(
+        self, cabs: Sequence[Cab], asking: Asking, load: Floats | None = None
+    ) -> list[Advice]:
+        """Advise one or more checked queries. With a `load`, they are spread."""
+        (query_datum, datum), (lat, lon, time, driver) = (
+            datums_of(asking),
+            map(np.array, zip(*cabs, strict=True)),
         )
-        lats, lons = (x[area].round(6).tolist() for x in self.areas.centres)
-        figures = {name: values[0].tolist() for name, values in answers.figures.items()}
-        areas = [
-            Area(
-                name,
-                lats[n],
-                lons[n],
-                [self._points[p] for p in points[n].tolist() if p >= 0],
-                **{key: values[n] for key, values in figures.items() if not isnan(values[n])},
-            )
-            for n, name in enumerate(self.areas.names(area))
+        answers = answer(
+            self, Queries(*to_wgs84(lat, lon, query_datum), time, driver), asking, load
+        )
+        query, rank = (answers.area >= 0).nonzero()
+        area = answers.area[query, rank]
+        points = self.stops.ranked(np.maximum(driver, 0)[query], answers.slot[query], area)
+        heads, stops = self._shown(datum)
+        # NaN is the one value that differs from itself.
+        figures = [
+            [x if x == x else None for x in values[query, rank].tolist()]
+            for values in answers.figures.values()
         ]
-        return Advice(areas, list(spelled(notes)))
+        advice = [Advice([], list(spelled(notes))) for notes in answers.notes.tolist()]
+        for row, number, best, *values in zip(
+            query.tolist(), area.tolist(), points[:, :POINTS].tolist(), *figures, strict=True
+        ):
+            advice[row].areas.append(
+                Area(*heads[number], [stops[p] for p in best if p >= 0], *values)
+            )
+        return advice
 
     def recommend_many(self, queries: "Input", **options: Any) -> "pl.DataFrame":
         """Advise a file or frame of `lat, lon, time` and optionally `driver`, a row an area."""
@@ -125,9 +146,24 @@ class Model:
     def _drivers(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.drivers, 1)}
 
+    def positions(self, datum: str) -> list[Floats]:
+        """The latitudes and longitudes of all areas, and then of all points."""
+        places = (self.areas.centres, (self.stops.lat, self.stops.lon))
+        return [x.round(6) for lat, lon in places for x in from_wgs84(lat, lon, datum)]
+
     @cached_property
-    def _points(self) -> list[Point]:
-        return list(map(Point, self.stops.lat.tolist(), self.stops.lon.tolist()))
+    def _shown(self) -> Callable[[str], tuple[list[Any], list[Point]]]:
+        @cache
+        def shown(datum: str) -> tuple[list[Any], list[Point]]:
+            lats, lons, *points = (x.tolist() for x in self.positions(datum))
+            ids = self.areas.names(np.arange(len(lats)))
+            return list(zip(ids, lats, lons, strict=True)), list(map(Point, *points))
+
+        return shown
+
+    @cached_property
+    def ranker(self) -> Ranker:
+        return Ranker(Surroundings(self.areas, self.advisable), self.demand, self.prospects)
 
     def __repr__(self) -> str:
         return (
@@ -136,7 +172,14 @@ class Model:
         )
 
 
+def datums_of(asking: Asking) -> tuple[str, str]:
+    """Of the query, and of the answer."""
+    return checked_datum(asking.query_datum), checked_datum(
+        asking.answer_datum or asking.query_datum
+    )
+
+
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model file. This needs NumPy, but neither JAX nor Polars."""
-    parts = [Model, Areas, Grid, Clock, Stops, Prospects, Roads, Network, Code]
+    parts = [Model, Areas, Grid, Zones, Clock, Stops, Prospects, Roads, Network, Code]
     return store.load(path, [*parts, *SCORERS.values()])

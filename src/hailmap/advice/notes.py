@@ -16,6 +16,7 @@ class Note(IntFlag):
     THIN_DATA = auto()
     LONG_WAIT = auto()
     NOT_PERSONAL = auto()
+    INFERRED = auto()
     NO_SEARCHES = auto()
     NO_TRACKS = auto()
     FROM_TARIFF = auto()
@@ -36,6 +37,7 @@ TEXTS = {
     Note.THIN_DATA: "Thin data: few pick-ups stand behind the first area at this hour.",
     Note.LONG_WAIT: "The wait is long here: a wider radius may find a quicker fare.",
     Note.NOT_PERSONAL: "The data had no lasting driver IDs, so the advice is not personal.",
+    Note.INFERRED: "Pick-ups were inferred from stays, and many are only stops.",
     Note.NO_SEARCHES: "The data shows too few searches, so areas are ranked by demand.",
     Note.NO_TRACKS: "Waits are estimated from the gaps between trips, without tracks.",
     Note.FROM_TARIFF: "The score is takings an hour, by the tariff given.",

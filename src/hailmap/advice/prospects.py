@@ -40,8 +40,8 @@ class Plans(NamedTuple):
     """The chance of finding no fare on the way."""
     stay_min: Floats
     wait_min: Floats
-    gain: Floats
-    """The expected gain of the fare, wherever it is met."""
+    gain_min: Floats
+    """The expected gain of the fare, wherever it is met, in minutes' worth of takings."""
 
     def crowded(self, extra_min: Floats) -> "Plans":
         """The same plans with a longer stay."""
@@ -53,6 +53,28 @@ class Plans(NamedTuple):
         needed, met = -np.log1p(-share), -np.log(np.maximum(self.arrives, 1e-30))
         on_the_way = self.drive_min * needed / np.maximum(met, needed)
         return on_the_way + self.stay_min * np.maximum(needed - met, 0)
+
+
+class Ways(NamedTuple):
+    """Cabs x targets: the part of a plan that depends only on the origin and the slot."""
+
+    drive_min: Floats
+    arrives: Floats
+    way_min: Floats
+    """The expected minutes on the way, which a fare may cut short."""
+    gain_min: Floats
+    stay_min: Floats
+    next_stay_min: Floats
+
+    def plans(self, moments: Moments, access_min: Floats) -> Plans:
+        """For cabs that are `access_min` from the origin."""
+        access_min, now = access_min[:, None], self.stay_min
+        drive = self.drive_min + access_min
+        # Waiting has no memory, so a cab still vacant when the hour turns starts afresh.
+        lasts = np.exp(np.minimum(drive - moments.left_min[:, None], 0) / now)
+        stay = now + (self.next_stay_min - now) * lasts
+        wait = access_min + self.way_min + self.arrives * stay
+        return Plans(drive, self.arrives, stay, wait, self.gain_min)
 
 
 @dataclass(frozen=True)
@@ -75,26 +97,27 @@ class Prospects:
     tracked: bool
     """Whether searches were seen in tracks, or only as gaps between trips."""
 
-    def plans(self, routes: Routes, node: Ints, moments: Moments, access_min: Floats) -> Plans:
-        """Cabs x target nodes, for cabs that are `access_min` from the origin."""
-        slots, which = np.unique(moments.slot, return_inverse=True)
-        area, parent = routes.area[:, None], routes.parent
-        drive: Floats = (routes.minutes[:, None] * self.roads.pace[slots]).astype(np.float32)
-        rate, gain = self.rate[slots, area], self.gain[slots, area]
-        leg_min, pair_rate = drive - drive[parent], rate + rate[parent] + 1e-9
+    def ways(self, routes: Routes, node: Ints, slot: Ints, next_slot: Ints) -> Ways:
+        """To the target nodes, for cabs in the given slots. NaN where there is no way."""
+        slots, which = np.unique(slot, return_inverse=True) if len(slot) > 1 else (slot, [0])
+        area, parent, pace = (
+            routes.area[:, None],
+            routes.parent,
+            self.roads.pace[slots].astype(np.float32),
+        )
+        drive = routes.minutes[:, None] * pace
+        rate, gain = self.rate[slots, area], self.gain[slots, area] / self.worth_a_min[slots]
+        leg_min, pair_rate, gains = drive - drive[parent], rate + rate[parent] + 1e-9, rate * gain
         leg_rate = pair_rate / (
             2 * np.maximum(1, leg_min / (LONG_EDGE * self.roads.usual_edge_min))
         )
-        vacant = np.exp(-routes.along(leg_rate * leg_min))
-        found = vacant[parent] * -np.expm1(-leg_rate * leg_min)
-        leg_gain = (rate * gain + (rate * gain)[parent]) / pair_rate
-        way = routes.along(np.stack([found / leg_rate, found * leg_gain], 1))
-        drive, arrives, way_min, way_gain, gain = (
-            x[node].T[which] for x in (drive, vacant, way[:, 0], way[:, 1], gain)
-        )
-        drive, target = drive + access_min[:, None], routes.area[node]
-        now, then = (self.stay_min[slot[:, None], target] for slot in moments[:2])
-        # Waiting has no memory, so a cab still vacant when the hour turns starts afresh.
-        stay = now + (then - now) * np.exp(np.minimum(drive - moments.left_min[:, None], 0) / now)
-        wait = access_min[:, None] + way_min + arrives * stay
-        return Plans(drive, arrives, stay, wait, way_gain + arrives * gain)
+        met = leg_rate * leg_min
+        vacant = np.exp(-routes.along(met))
+        found = vacant[parent] * -np.expm1(-met)
+        way_min = routes.along(found / leg_rate)
+        gain = routes.along(found * (gains + gains[parent]) / pair_rate) + vacant * gain
+        figures = np.array([drive, vacant, way_min, gain]).transpose(0, 2, 1).take(node, 2)
+        figures[..., node < 0] = np.nan
+        drive, vacant, way_min, gain = figures[:, which]
+        stays = self.stay_min[np.array([slot, next_slot])[..., None], routes.area[node]]
+        return Ways(drive, vacant, way_min, gain, stays[0], stays[1])

@@ -6,8 +6,8 @@ import numpy as np
 
 from hailmap.advice.answers import Answers, Queries
 from hailmap.advice.notes import Note
-from hailmap.advice.prospects import RANGE, Moments, Plans
-from hailmap.advice.shortlist import Shortlist, shortlist
+from hailmap.advice.prospects import RANGE, Moments
+from hailmap.advice.shortlist import Shortlist
 from hailmap.advice.spreading import SHORTLIST, spread
 from hailmap.arrays import Bools, Floats, Ints
 from hailmap.geo.distance import distance_m
@@ -32,41 +32,40 @@ BASIS_NOTES = {
 
 
 def answer(model: "Model", queries: Queries, asking: Asking, load: Floats | None = None) -> Answers:
-    """With a `load` of cabs already sent to each area, all queries are spread as one round."""
-    goal, moments = goal_of(model, asking), Moments.at(model.clock, queries.time)
-    top = asking.top if load is None else SHORTLIST
-    options = shortlist(model, _valid(queries), moments, goal, top, asking.radius_m)
-    if load is not None:
-        options = spread(options, moments.slot, model.prospects, goal, load)
-    return _described(model, queries, asking, moments.slot, _part(options, np.s_[:, : asking.top]))
+    """With a `load`, the cabs already sent to each area, the queries are spread."""
+    moments, goal = Moments.at(model.clock, queries.time), goal_of(model, asking)
+    if load is None:
+        options = model.ranker.shortlist(
+            _valid(queries), moments, goal, asking.top, asking.radius_m
+        )
+    else:
+        options = _in_rounds(model, _valid(queries), moments, asking, load)
+    return _described(model, queries, asking, moments.slot, options)
 
 
-def answer_together(model: "Model", queries: Queries, asking: Asking) -> Answers:
-    """Spread queries round by round, in order of time."""
-    goal, moments = goal_of(model, asking), Moments.at(model.clock, queries.time)
-    order, valid = np.argsort(queries.time, kind="stable"), _valid(queries)
-    load, last_s, rounds = np.zeros(len(model.areas)), -1, []
-    for chunk in np.array_split(order, len(order) // CHUNK_QUERIES + 1):
+def _in_rounds(
+    model: "Model", queries: Queries, moments: Moments, asking: Asking, load: Floats
+) -> Shortlist:
+    order, goal = np.argsort(queries.time, kind="stable"), goal_of(model, asking)
+    found, last_s = Shortlist.empty(len(order), asking.top), None
+    for first in range(0, len(order), CHUNK_QUERIES):
+        chunk = order[first : first + CHUNK_QUERIES]
         when, time = moments.where(chunk), queries.time[chunk]
-        options = shortlist(model, valid.where(chunk), when, goal, SHORTLIST, asking.radius_m)
+        options = model.ranker.shortlist(
+            queries.where(chunk), when, goal, SHORTLIST, asking.radius_m
+        )
         for cabs in np.split(np.arange(len(chunk)), np.flatnonzero(np.diff(time // ROUND_S)) + 1):
-            now_s = time[cabs].max(initial=last_s)
-            load *= np.exp((last_s - now_s) / MEMORY_S)
-            shared = spread(_part(options, cabs), when.slot[cabs], model.prospects, goal, load)
-            rounds.append([x[:, : asking.top].copy() for x in (*shared[:2], *shared.plans)])
-            last_s = now_s
-    area, cost, *plans = (np.concatenate(x)[np.argsort(order)] for x in zip(*rounds, strict=True))
-    return _described(model, queries, asking, moments.slot, Shortlist(area, cost, Plans(*plans)))
+            load = load * np.exp(((last_s or time[cabs[-1]]) - time[cabs[-1]]) / MEMORY_S)
+            shared = spread(
+                options.part(cabs, slice(None)), when.slot[cabs], model.prospects, goal, load
+            )
+            rows, last_s = chunk[cabs], time[cabs[-1]]
+            found.area[rows], found.figures[:, rows] = shared.part(slice(None), slice(asking.top))
+    return found
 
 
 def goal_of(model: "Model", asking: Asking) -> str:
     return (asking.goal or "wait") if model.prospects else "demand"
-
-
-def _part(options: Shortlist, index: Ints | tuple[slice, slice]) -> Shortlist:
-    return Shortlist(
-        options.area[index], options.cost[index], Plans(*(x[index] for x in options.plans))
-    )
 
 
 def _valid(queries: Queries) -> Queries:
@@ -80,7 +79,8 @@ def _valid(queries: Queries) -> Queries:
 def _described(
     model: "Model", queries: Queries, asking: Asking, slot: Ints, options: Shortlist
 ) -> Answers:
-    (area, cost, plans), goal, prospects = options, goal_of(model, asking), model.prospects
+    area, cost, plans = options.area, options.cost, options.plans
+    goal, prospects = goal_of(model, asking), model.prospects
     if goal == "demand" or not prospects:
         score = np.exp(-cost)
     else:
@@ -108,13 +108,15 @@ def _described(
         tests |= _causes(model, queries, ~answered)
     for note, test in tests.items():
         notes |= test * note.value
-    return Answers(area, figures, notes)
+    return Answers(area, figures, notes, slot)
 
 
 def _caveats(model: "Model", asking: Asking) -> Note:
-    notes = Note(0)
+    notes = Note.INFERRED if "stay" in model.facts["evidence"] else Note(0)
+    if not model.drivers:
+        notes |= Note.NOT_PERSONAL
     if not model.prospects:
-        return notes if asking.goal in (None, "demand") else Note.NO_SEARCHES
+        return notes if asking.goal in (None, "demand") else notes | Note.NO_SEARCHES
     if asking.goal == "earnings":
         notes |= BASIS_NOTES[model.prospects.basis]
     return notes if model.prospects.tracked else notes | Note.NO_TRACKS

@@ -12,7 +12,7 @@ from hailmap.geo.polygons import read_polygons
 
 
 def forbid(model: Model, path: str | os.PathLike[str]) -> Model:
-    """An area closes if its centre is in a zone, or all its points are. It stays open to traffic."""
+    """An area closes if its centre is in a zone, or all its points are. Cabs may still cross it."""
     zones = shapely.union_all(read_polygons(path).shapes)
     lat, lon = model.areas.centres
     if not zones.is_empty and not zones.dwithin(shapely.multipoints(np.c_[lon, lat]), 0.1):

@@ -1,21 +1,15 @@
 """Algorithm 1, for any number of cabs: the areas within the radius, then the best by the goal."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from hailmap.advice.answers import Queries
-from hailmap.advice.prospects import Moments, Plans
+from hailmap.advice.prospects import Moments, Plans, Prospects, Ways
+from hailmap.advice.reach import KEPT_ORIGINS, Reach, Surroundings
 from hailmap.arrays import Floats, Ints
-from hailmap.geo.distance import distance_m
-from hailmap.models.scorer import Rows
-
-if TYPE_CHECKING:
-    from hailmap.advice.model import Model
-
-BLOCK_ROWS = 30_000
-"""Queries x areas scored at once: small enough to stay in the processor's cache."""
+from hailmap.models.scorer import Rows, Scorer
 
 
 class Shortlist(NamedTuple):
@@ -23,68 +17,79 @@ class Shortlist(NamedTuple):
 
     area: Ints
     """Filled with -1."""
-    cost: Floats
-    """Lower is better: minutes for `wait` and `earnings`, minus the log share for `demand`."""
-    plans: Plans
+    figures: Floats
+    """The cost and then the fields of `Plans`, stacked. Filled with NaN."""
 
     @classmethod
     def empty(cls, count: int, top: int) -> "Shortlist":
-        cost, *plans = np.full((1 + len(Plans._fields), count, top), np.nan, np.float32)
-        return cls(np.full((count, top), -1, np.int32), cost, Plans(*plans))
+        figures = np.full((1 + len(Plans._fields), count, top), np.nan, np.float32)
+        return cls(np.full((count, top), -1, np.int32), figures)
+
+    @property
+    def cost(self) -> Floats:
+        """Lower is better: minutes for `wait` and `earnings`, minus the log share for `demand`."""
+        return self.figures[0]
+
+    @property
+    def plans(self) -> Plans:
+        return Plans(*self.figures[1:])
+
+    def part(self, rows: Ints | slice, ranks: Ints | slice) -> "Shortlist":
+        return Shortlist(self.area[rows, ranks], self.figures[:, rows, ranks])
 
 
-def shortlist(
-    model: "Model", queries: Queries, moments: Moments, goal: str, top: int, radius_m: float
-) -> Shortlist:
-    """Queries must be valid."""
-    found, prospects = Shortlist.empty(len(queries.lat), top), model.prospects
-    lats, lons = model.areas.centres
-    origin, access_m = model.areas.nearest(queries.lat, queries.lon, radius_m)
-    for start, together in _by_origin(origin):
-        lat, lon = queries.lat[together, None], queries.lon[together, None]
-        spare_m = distance_m(lat, lon, lats[start], lons[start]).max()
-        near, _ = model.areas.within(lats[start], lons[start], radius_m + spare_m + 1)
-        near = near[model.advisable[near]]
-        if not len(near):
-            continue
+class Ranker:
+    """Keeps the routes from recent origins, as cabs ask from the same places again and again."""
+
+    def __init__(self, around: Surroundings, demand: Scorer, prospects: Prospects | None) -> None:
+        self.around, self.demand, self.prospects = around, demand, prospects
         if prospects:
-            routes, node = prospects.roads.routes(start, near, radius_m)
-        step = BLOCK_ROWS // len(near) + 1
-        for first in range(0, len(together), step):
-            block = slice(first, first + step)
-            cabs = together[block]
-            reach = distance_m(lat[block], lon[block], lats[near], lons[near]) <= radius_m
-            when = moments.where(cabs)
-            if prospects:
-                plans = prospects.plans(
-                    routes, node, when, access_m[cabs] * prospects.roads.min_a_m
+            self._routes = lru_cache(KEPT_ORIGINS)(
+                lambda reach: prospects.roads.routes(reach.origin, reach.near, reach.radius_m)
+            )
+            self._ways_in = lru_cache(2 * KEPT_ORIGINS)(
+                lambda reach, *slots: prospects.ways(
+                    *self._routes(reach), *np.array(slots)[:, None]
                 )
-            if goal == "demand" or not prospects:
-                driver = np.maximum(queries.driver[cabs, None], 0)
-                score = (
-                    model.demand.score(Rows(driver, when.slot[:, None], near[None])) + 1e-30
-                ) * reach
-                cost = np.log(score.sum(1, keepdims=True) + 1e-99) - np.log(score + 1e-99)
-            else:
-                reach &= node >= 0
-                cost = plans.wait_min
-                if goal == "earnings":
-                    cost = cost - plans.gain / prospects.worth_a_min[when.slot, None]
-            cost = np.where(reach, cost, np.inf)
-            best = np.argsort(cost)[:, :top]
-            chosen, ranks = (np.arange(len(cabs))[:, None], best), slice(best.shape[1])
-            named = reach[chosen]
-            found.area[cabs, ranks] = np.where(named, near[best], -1)
-            found.cost[cabs, ranks] = np.where(named, cost[chosen], np.nan)
+            )
+
+    def shortlist(
+        self, queries: Queries, moments: Moments, goal: str, top: int, radius_m: float
+    ) -> Shortlist:
+        """Queries must be valid."""
+        found, prospects = Shortlist.empty(len(queries.lat), top), self.prospects
+        for reach, cabs, access_m, metres in self.around.blocks(queries, radius_m):
+            when, beyond = moments.where(cabs), metres > radius_m
             if prospects:
-                figures = np.where(named & (node[best] >= 0), [x[chosen] for x in plans], np.nan)
-                for table, values in zip(found.plans, figures, strict=True):
-                    table[cabs, ranks] = values
-    return found
+                plans = self._ways(reach, when).plans(when, access_m * prospects.roads.min_a_m)
+            if goal == "demand" or not prospects:
+                driver, origin = (
+                    np.maximum(queries.driver[cabs, None], 0),
+                    np.array([[reach.origin]]),
+                )
+                score = self.demand.score(
+                    Rows(driver, when.slot[:, None], reach.near[None], origin, metres)
+                )
+                score = np.where(beyond, np.nan, score + np.float32(1e-30))
+                cost = np.log(np.nansum(score, 1, keepdims=True) / score)
+            else:
+                cost = plans.wait_min - plans.gain_min if goal == "earnings" else plans.wait_min
+                cost = np.where(beyond, np.nan, cost)
+            # NaN sorts last, but on a far slower path than infinity.
+            best = np.fmin(cost, np.inf).argsort()[:, :top]
+            ranks, chosen = (
+                slice(best.shape[1]),
+                best + np.arange(0, cost.size, cost.shape[1])[:, None],
+            )
+            found.area[cabs, ranks] = reach.near[best]
+            figures = [x.take(chosen) for x in ((cost, *plans) if prospects else (cost,))]
+            found.figures[: len(figures), cabs, ranks] = figures
+        missing = np.isnan(found.cost)
+        found.area[missing], found.figures[:, missing] = -1, np.nan
+        return found
 
-
-def _by_origin(origin: Ints) -> Iterator[tuple[int, Ints]]:
-    order = np.argsort(origin, kind="stable")
-    for cabs in np.split(order, np.flatnonzero(np.diff(origin[order])) + 1):
-        if len(cabs) and origin[cabs[0]] >= 0:
-            yield origin[cabs[0]], cabs
+    def _ways(self, reach: Reach, when: Moments) -> Ways:
+        if len(when.slot) == 1:
+            return self._ways_in(reach, int(when.slot[0]), int(when.next_slot[0]))
+        assert self.prospects
+        return self.prospects.ways(*self._routes(reach), when.slot, when.next_slot)

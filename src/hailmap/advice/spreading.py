@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hailmap.advice.prospects import Plans, Prospects
+from hailmap.advice.prospects import Prospects
 from hailmap.advice.shortlist import Shortlist
 from hailmap.arrays import Floats, Ints
 
@@ -40,9 +40,8 @@ def spread(
     cost = options.cost + step * ahead
     rank = np.where(options.area < 0, np.inf, cost)
     rank[mine] = -np.inf
-    order = mine[0][:, None], np.argsort(rank, kind="stable")
-    plans = options.plans.crowded(extra_min * ahead)
-    return Shortlist(options.area[order], cost[order], Plans(*(x[order] for x in plans)))
+    crowded = Shortlist(options.area, np.array([cost, *options.plans.crowded(extra_min * ahead)]))
+    return crowded.part(mine[0][:, None], np.argsort(rank, kind="stable"))
 
 
 def assign(area: Ints, cost: Floats, step: Floats, load: Floats) -> tuple[Ints, Floats]:

@@ -18,18 +18,16 @@ class Stops:
     """None where there are no points."""
 
     @classmethod
-    def of(cls, lat: Floats, lon: Floats, area: Ints, areas: int, scorer: Scorer | None) -> "Stops":
-        """`area` is sorted."""
-        column = np.arange(len(area)) - area.searchsorted(area)
-        of_area = np.full((areas, column.max(initial=0) + 1), -1, np.int32)
-        of_area[area, column] = np.arange(len(area))
-        return cls(lat, lon, of_area, scorer)
+    def none(cls, areas: int) -> "Stops":
+        return cls(np.zeros(0), np.zeros(0), np.full((areas, 1), -1, np.int32), None)
 
     def ranked(self, driver: Ints, slot: Ints, area: Ints) -> Ints:
         """The points of each row's area, best first, filled with -1."""
         points = self.of_area[area]
         if self.scorer is None:
             return points
-        score = self.scorer.score(Rows(driver[:, None], slot[:, None], points))
+        score = self.scorer.score(
+            Rows(driver[:, None], slot[:, None], points, points[:, :1], np.zeros((1, 1)))
+        )
         order = np.argsort(np.where(points < 0, np.inf, -score), kind="stable")
         return points[np.arange(len(points))[:, None], order]

@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs, so that `recommend` starts quickly."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,7 +19,7 @@ from hailmap.cli.options import (
     with_settings,
 )
 from hailmap.errors import InputError
-from hailmap.settings import AskingMany, Extraction, Inspecting, Judging, Settings
+from hailmap.settings import AskingMany, Evaluating, Extraction, Inspecting, Judging, Settings
 
 app = typer.Typer(
     help="Tells a vacant taxi where to go.",
@@ -146,12 +147,29 @@ def recommend(
 
 
 @app.command()
+@with_settings(Evaluating)
+def evaluate(inputs: Inputs, out: Folder, options: dict[str, Any], pois: Pois = None) -> None:
+    """Rerun the paper's experiments, beside a protocol that splits by time."""
+    _study(hailmap.evaluate, inputs, pois, out, options)
+
+
+@app.command()
 @with_settings(Judging)
 def replay(inputs: Inputs, out: Folder, options: dict[str, Any], pois: Pois = None) -> None:
     """Judge on held-out days whether the advice pays."""
+    _study(hailmap.replay, inputs, pois, out, options)
+
+
+def _study(
+    study: Callable[..., Any],
+    inputs: list[str],
+    pois: str | None,
+    out: Path,
+    options: dict[str, Any],
+) -> None:
     refuse_overwriting(out, *inputs, pois)
     with progress_bars() as progress:
-        report = hailmap.replay(inputs, pois, progress=progress, **options)
+        report = study(inputs, pois, progress=progress, **options)
     report.save(out)
     show_report(report, out)
 

@@ -11,16 +11,15 @@ from hailmap.advice.answers import Queries
 from hailmap.advice.forecasting import MAX_STAY_MIN
 from hailmap.advice.model import Model
 from hailmap.advice.prospects import Moments
-from hailmap.advice.shortlist import Shortlist, shortlist
+from hailmap.advice.shortlist import Shortlist
 from hailmap.arrays import Floats
 from hailmap.evaluation.holdout import Holdout
 from hailmap.evaluation.judges import Judges
 from hailmap.features.activity import Activity
 from hailmap.features.city import City
 from hailmap.features.exposure import exposure
-from hailmap.models.busiest import Busiest
-from hailmap.progress import silent
-from hailmap.settings import Asking, Learning
+from hailmap.models.plain import Busiest
+from hailmap.settings import Asking
 
 Adviser = Callable[[Queries, int], Shortlist]
 """Gives so many areas for each query."""
@@ -30,8 +29,8 @@ TABLES = list(product((50, 150, 400), (False, True)))
 
 
 def ask(model: Model, goal: str, queries: Queries, top: int) -> Shortlist:
-    return shortlist(
-        model, queries, Moments.at(model.clock, queries.time), goal, top, Asking.radius_m
+    return model.ranker.shortlist(
+        queries, Moments.at(model.clock, queries.time), goal, top, Asking.radius_m
     )
 
 
@@ -64,7 +63,8 @@ def advisers(model: Model, city: City, validation: Holdout, seed: int) -> dict[s
     def stay(queries: Queries, top: int) -> Shortlist:
         return Shortlist.empty(len(queries.lat), top)
 
-    busiest = Busiest.fit(city.task, Learning(), silent).counts
+    # All-day shares sum to one, so they only break ties.
+    busiest = model.pickups + model.pickups.sum(0) / model.pickups.sum()
     return {
         "stay": stay,
         "random": counting(rng.random(busiest.shape)),

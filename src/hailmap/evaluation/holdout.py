@@ -45,6 +45,10 @@ class Holdout:
             )
         return cls(City(earlier, city.pois), later, int(day))
 
+    @property
+    def cut_date(self) -> str:
+        return str(np.datetime64(self.cut, "D"))
+
     @cached_property
     def searches(self) -> pl.DataFrame:
         """The later days' searches that had no silence."""

@@ -1,6 +1,7 @@
 """The held-out days as a market: the real shifts, and the real passengers, who are finite."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from hailmap.features.city import position
 from hailmap.features.fares import takings
 from hailmap.geo.areas import Areas
 from hailmap.geo.clock import SLOTS
-from hailmap.geo.distance import DEGREE_M, east_of
+from hailmap.geo.distance import offsets_m
 
 STEP_S = 60
 HABITS = 16
@@ -23,20 +24,9 @@ HOUR_M = 400
 
 
 @dataclass(frozen=True)
-class Plane:
-    """Positions as complex metres: east + north * 1j."""
-
-    lat: float
-    lon: float
-
-    def of(self, lat: Floats, lon: Floats) -> np.ndarray:
-        east = east_of(lon, self.lon) * np.cos(np.radians(self.lat))
-        return DEGREE_M * (east + 1j * (lat - self.lat))
-
-
-@dataclass(frozen=True)
 class Market:
     centre: np.ndarray
+    """Of each area. Positions are complex metres: east + north * 1j."""
     start_s: int
     slot: Ints
     """Of each step."""
@@ -61,8 +51,8 @@ class Market:
 def market(holdout: Holdout, areas: Areas, tariff: str | None) -> Market:
     """A shift is an unbroken chain of searches and trips, and each of its trips is a passenger."""
     later, clock = holdout.later, holdout.later.clock
-    plane = Plane(*areas.circle[:2])
-    centre = plane.of(*areas.centres)
+    plane = partial(offsets_m, *areas.circle[:2])
+    centre = plane(*areas.centres)
     tree = KDTree(np.c_[centre.real, centre.imag])
 
     def nearest(at: np.ndarray) -> Ints:
@@ -86,10 +76,10 @@ def market(holdout: Holdout, areas: Areas, tariff: str | None) -> Market:
     def steps(seconds: pl.Series) -> Ints:
         return np.rint(seconds.to_numpy() / STEP_S).astype(int)
 
-    end, start = plane.of(*position(cycles, "end_")), plane.of(*position(chains, "start_"))
+    end, start = plane(*position(cycles, "end_")), plane(*position(chains, "start_"))
     fares = {
         "step": steps(cycles["at"] - first_s),
-        "start": plane.of(cycles["start_lat_fare"].to_numpy(), cycles["start_lon_fare"].to_numpy()),
+        "start": plane(cycles["start_lat_fare"].to_numpy(), cycles["start_lon_fare"].to_numpy()),
         "end": end,
         "end_area": nearest(end),
         "steps": np.maximum(steps(cycles["end_time"] - cycles["at"]), 1),
@@ -103,7 +93,7 @@ def market(holdout: Holdout, areas: Areas, tariff: str | None) -> Market:
     }
 
     past = holdout.earlier.activity.searches.filter(queue_s=0)
-    begun, ended = plane.of(*position(past, "start_")), plane.of(*position(past, "end_"))
+    begun, ended = plane(*position(past, "start_")), plane(*position(past, "end_"))
     minutes = past["path_lat"].list.len().to_numpy().astype(int)
     habits = {
         "start": begun,
@@ -125,7 +115,7 @@ def market(holdout: Holdout, areas: Areas, tariff: str | None) -> Market:
     )[1]
 
     rides = holdout.earlier.activity.trips
-    straight_m = np.abs(plane.of(*position(rides, "end_")) - plane.of(*position(rides, "start_")))
+    straight_m = np.abs(plane(*position(rides, "end_")) - plane(*position(rides, "start_")))
     short, pickups = straight_m < np.quantile(straight_m, 0.8) + 1, holdout.earlier.task.pickups
     metres, seconds = (
         np.bincount(pickups.slot[short], x[short], SLOTS) + 20 * x[short].mean()
@@ -140,7 +130,7 @@ def market(holdout: Holdout, areas: Areas, tariff: str | None) -> Market:
         fares=fares,
         shifts=shifts,
         habits=habits,
-        paths=plane.of(
+        paths=plane(
             *position(past.select(col("path_lat", "path_lon").explode().cast(float)), "path_")
         ),
         habit_of=habit_of.astype(np.int32),

@@ -57,7 +57,7 @@ def replay(
     progress("Judging", 1, 1)
     rows += _replayed(model, rivals, holdout, call_m, settings, progress)
     facts = {
-        "cut": str(np.datetime64(holdout.cut, "D")),
+        "cut": holdout.cut_date,
         "searches": holdout.searches.height,
         "takings": model.prospects.basis,
         "tracked": model.prospects.tracked,

@@ -30,7 +30,7 @@ class Section:
     heading: str
     paragraphs: Sequence[str] = ()
     tables: Sequence[Table] = ()
-    figure: str | None = None
+    figures: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ def sections(results: pl.DataFrame, facts: dict[str, Any]) -> list[Section]:
                 "takes no fare from another. Small figures are 95 % intervals over days."
             ],
             [tabulated(rates, "metric")],
-            bars(rates.filter(metric="search_min"), "metric"),
+            [bars(rates.filter(metric="search_min"), "metric")],
         ),
         Section(
             "Followers",
@@ -91,6 +91,6 @@ def sections(results: pl.DataFrame, facts: dict[str, Any]) -> list[Section]:
                 tabulated(part, "adoption_pct", metric)
                 for (metric,), part in replay.partition_by("metric", as_dict=True).items()
             ],
-            lines(advised, "adoption_pct", "adoption, %"),
+            [lines(advised, "adoption_pct", "adoption, %")],
         ),
     ]

@@ -10,6 +10,7 @@ from hailmap.features import movement
 from hailmap.geo.calendar import city_clock
 from hailmap.geo.clock import Clock
 from hailmap.geo.grid import Grid
+from hailmap.geo.zones import Tiling
 from hailmap.ingest.buckets import buckets, nothing_left
 from hailmap.ingest.inputs import open_inputs
 from hailmap.ingest.sources import Input
@@ -21,13 +22,18 @@ from hailmap.settings import Settings
 
 @dataclass(frozen=True)
 class Activity:
-    tiling: Grid
+    tiling: Tiling
     clock: Clock
     tally: Tally
     trips: pl.DataFrame
     searches: pl.DataFrame
     vacancy: pl.DataFrame
     traffic: pl.DataFrame
+
+    @property
+    def tracked(self) -> bool:
+        """Whether searches were seen in tracks, rather than as gaps between trips."""
+        return self.searches["tracked"].sum() > self.searches.height / 2
 
     def days(self, first: int = 0, stop: int = 100_000) -> Self:
         """What began and ended from the local day `first` up to, but not on, the day `stop`."""
@@ -42,14 +48,22 @@ class Activity:
         )
 
 
-def digest(bucket: Bucket, tiling: Grid, clock: Clock, paths: bool) -> list[pl.DataFrame]:
+def digest(
+    bucket: Bucket, tiling: Tiling, clock: Clock, paths: bool, tally: Tally
+) -> list[pl.DataFrame]:
     """A bucket's trips, searches, vacancy and traffic. They are far smaller than its fixes."""
-    legs = movement.gap_legs(bucket.searches) if bucket.legs is None else bucket.legs
+    gaps = movement.gap_legs(bucket.searches)
+    tracks = gaps.clear() if bucket.legs is None else bucket.legs
+    legs = tracks if bucket.tracked else gaps
+    start = tiling.locate(*(bucket.trips[f"start_{name}"].to_numpy() for name in ("lat", "lon")))
+    searches = bucket.searches.with_columns(tracked=bucket.tracked)
     return [
-        bucket.trips,
-        movement.with_paths(bucket.searches, legs) if paths else bucket.searches,
-        movement.vacancy(legs, bucket.searches, tiling),
-        movement.traffic(legs.clear() if bucket.legs is None else legs, tiling, clock),
+        tally.set_aside(
+            bucket.trips, {"trip from outside the zones": pl.lit(pl.Series(start < 0))}
+        ),
+        movement.with_paths(searches, legs) if paths else searches,
+        movement.vacancy(legs, searches, tiling),
+        movement.traffic(tracks, tiling, clock),
     ]
 
 
@@ -58,8 +72,11 @@ def read_activity(
 ) -> Activity:
     """Only judging needs the `paths` of searches."""
     inputs, tally = open_inputs(source, settings), Tally()
-    tiling, clock = Grid(settings.cell_m), city_clock(inputs.timezone, settings.country)
-    found = [digest(b, tiling, clock, paths) for b in buckets(inputs, settings, tally, progress)]
+    tiling = inputs.zones or Grid(settings.cell_m)
+    clock = city_clock(inputs.timezone, settings.country)
+    found = [
+        digest(b, tiling, clock, paths, tally) for b in buckets(inputs, settings, tally, progress)
+    ]
     trips, searches, vacancy, traffic = map(pl.concat, zip(*found, strict=True))
     if trips.is_empty():
         raise nothing_left(inputs, tally)

@@ -5,16 +5,21 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from scipy.spatial import KDTree
 
 from hailmap.arrays import Floats, Ints
 from hailmap.features.activity import Activity
 from hailmap.features.poi_classes import CLASSES, classify
 from hailmap.features.task import ANYONE, Pickups, Places, Task
 from hailmap.geo.areas import Areas
+from hailmap.geo.distance import in_space
 from hailmap.ingest.extent import impossible_position
 
 ROAD_FIXES = 3
 ROAD_SHARE = 0.02
+DAILY_ID_S = 30 * 3600
+LASTING_SHARE = 0.1
+CENTRES_APART_M = 80
 
 
 def position(table: pl.DataFrame, end: str = "") -> tuple[Floats, Floats]:
@@ -35,11 +40,28 @@ class City:
         seen = self.activity.traffic.group_by("key").agg(pl.sum("fixes", "steps"))
         # Legs cut corners over water and parks, but fixes never lie there.
         roads = seen.filter(pl.col("fixes") >= (pl.col("steps") * ROAD_SHARE).clip(ROAD_FIXES))
-        return Areas(tiling, np.unique(np.concatenate([*keys, roads["key"].to_numpy()])))
+        known = np.unique(np.concatenate([*keys, roads["key"].to_numpy()]))
+        return Areas(tiling, known[known >= 0])
 
     @cached_property
     def drivers(self) -> list[str]:
-        return sorted(set(self.activity.trips["driver"].unique()) - {""})
+        """Empty if there are no IDs, or if they are renewed every day."""
+        trips, time = self.activity.trips, pl.col("start_time")
+        span_s = time.max() - time.min()
+        lasting = (span_s.over("driver") > DAILY_ID_S).mean() > LASTING_SHARE
+        if not trips.select(lasting | (span_s < 2 * DAILY_ID_S)).item():
+            return []
+        return sorted(set(trips["driver"].unique()) - {""})
+
+    @cached_property
+    def has_points(self) -> bool:
+        """Not if positions are only the centres of districts: repeated exactly, and far apart."""
+        pickups = self.task.pickups
+        distinct = pl.DataFrame([pickups.lat, pickups.lon]).unique().to_numpy()
+        if self.activity.traffic.height or len(distinct) > len(pickups) / 2:
+            return True
+        where = in_space(*distinct.T)
+        return bool(np.median(KDTree(where).query(where, [2])[0]) < CENTRES_APART_M)
 
     def driver_numbers(self, names: pl.Series) -> Ints:
         numbers = range(1, len(self.drivers) + 1)
@@ -61,16 +83,32 @@ class City:
         """The choice among areas."""
         trips, clock = self.activity.trips, self.activity.clock
         time, (lat, lon) = trips["start_time"].to_numpy(), position(trips, "start_")
+        searches = self.activity.searches.select(
+            "driver", start_time="end_time", from_lat="start_lat", from_lon="start_lon"
+        ).unique(["driver", "start_time"], keep="first")
+        begun = trips.select("driver", "start_time").join(
+            searches, ["driver", "start_time"], "left", maintain_order="left"
+        )
+        (from_lat, from_lon), ends = position(begun, "from_"), position(trips, "end_")
+        origin, searched = np.full(len(time), -1, np.int32), np.isfinite(from_lat)
+        origin[searched] = self.areas.at(from_lat[searched], from_lon[searched])
         pickups = Pickups(
             driver=self.driver_numbers(trips["driver"]),
-            slot=clock.slot(time),
-            place=self.areas.at(lat, lon),
+            slot=clock.slot(time).astype(np.int32),
+            place=self.areas.at(lat, lon).astype(np.int32),
             time=time,
-            day=clock.day(time),
+            day=clock.day(time).astype(np.int32),
             lat=lat,
             lon=lon,
-            trip_s=trips["end_time"].to_numpy() - time,
-            trip_m=trips["distance_m"].to_numpy(),
+            trip_s=(trips["end_time"].to_numpy() - time).astype(np.int32),
+            trip_m=trips["distance_m"].to_numpy().astype(np.float32),
+            from_lat=from_lat.astype(np.float32),
+            from_lon=from_lon.astype(np.float32),
+            origin=origin,
+            end_lat=ends[0].astype(np.float32),
+            end_lon=ends[1].astype(np.float32),
+            end_place=self.areas.at(*ends).astype(np.int32),
+            end_slot=clock.slot(trips["end_time"].to_numpy()).astype(np.int32),
         )
         places = Places(*self.areas.centres, np.zeros(len(self.areas), int), self.poi_counts)
         return Task(pickups, places, len(self.drivers) + 1)

@@ -7,7 +7,7 @@ from polars import col
 from hailmap.arrays import Floats, Ints
 from hailmap.geo.clock import Clock
 from hailmap.geo.distance import east_of
-from hailmap.geo.grid import Grid
+from hailmap.geo.zones import Tiling
 
 PERIOD_S = 1800
 """Vacant minutes are summed by half-hour, which stays within a local hour nearly everywhere."""
@@ -40,7 +40,7 @@ def gap_legs(searches: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _steps(legs: pl.DataFrame, tiling: Grid) -> tuple[Ints, Floats, Floats, Ints]:
+def _steps(legs: pl.DataFrame, tiling: Tiling) -> tuple[Ints, Floats, Floats, Ints]:
     """Cut legs into steps shorter than a cell.
 
     Gives each step's leg, its share of the leg, the share still to go, and its cell.
@@ -56,7 +56,7 @@ def _steps(legs: pl.DataFrame, tiling: Grid) -> tuple[Ints, Floats, Floats, Ints
     return leg, share, ahead, key
 
 
-def vacancy(legs: pl.DataFrame, searches: pl.DataFrame, tiling: Grid) -> pl.DataFrame:
+def vacancy(legs: pl.DataFrame, searches: pl.DataFrame, tiling: Tiling) -> pl.DataFrame:
     legs = legs.drop_nulls("search")
     leg, share, ahead, key = _steps(legs, tiling)
     seconds = legs["leg_s"].to_numpy()[leg]
@@ -69,7 +69,7 @@ def vacancy(legs: pl.DataFrame, searches: pl.DataFrame, tiling: Grid) -> pl.Data
     )
 
 
-def traffic(legs: pl.DataFrame, tiling: Grid, clock: Clock) -> pl.DataFrame:
+def traffic(legs: pl.DataFrame, tiling: Tiling, clock: Clock) -> pl.DataFrame:
     legs = legs.filter(col("leg_s") <= ROAD_LEG_S, col("leg_m") >= MOVING_M_S * col("leg_s"))
     leg, share, _, key = _steps(legs, tiling)
     last = np.diff(leg, append=-1) != 0

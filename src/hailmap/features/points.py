@@ -40,7 +40,9 @@ def point_task(areas: Task, settings: Learning) -> Task:
     places = Places(
         pickups.lat[chosen], pickups.lon[chosen], pickups.place[chosen], np.zeros((len(kept), 1))
     )
-    return Task(replace(pickups, place=point).where(point >= 0), places, areas.drivers)
+    none = np.broadcast_to(np.int32(-1), len(point))
+    pickups = replace(pickups, place=point, origin=none, end_place=none)
+    return Task(pickups.where(point >= 0), places, areas.drivers)
 
 
 def _clusters(xy: Floats, group: Ints, weight: Floats, radius_m: float) -> tuple[Ints, Floats]:

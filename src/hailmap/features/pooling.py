@@ -8,26 +8,12 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from hailmap.arrays import Floats
-from hailmap.geo.clock import SLOTS
+from hailmap.geo.clock import TIMES
 from hailmap.geo.distance import in_space
 
 NEAR_M, NEAR_AREAS = 300, 13
 WIDE_M, WIDE_AREAS = 800, 69
 
-
-def _hours(width_h: float, other_day_type: float) -> Floats:
-    slot = np.arange(SLOTS)
-    apart_h = (slot[:, None] - slot + 12) % 24 - 12
-    same = slot[:, None] // 24 == slot // 24
-    return np.exp(-0.5 * (apart_h / width_h) ** 2) * np.where(same, 1, other_day_type)
-
-
-TIMES = {
-    "slot": np.eye(SLOTS),
-    "adjacent": _hours(1, 0),
-    "similar": _hours(2, 0.5),
-    "always": np.ones((1, SLOTS)),
-}
 Stages = tuple[tuple[str, str], ...]
 SHARP: Stages = (
     ("always", "wide"),

@@ -9,8 +9,7 @@ from scipy.spatial import KDTree
 
 from hailmap.arrays import Floats, Ints
 from hailmap.features.city import City, position
-from hailmap.features.pooling import TIMES
-from hailmap.geo.clock import SLOTS
+from hailmap.geo.clock import SLOTS, TIMES
 from hailmap.geo.distance import distance_m, in_space
 from hailmap.geo.grid import Grid
 from hailmap.geo.roads import Roads
@@ -30,16 +29,16 @@ PRIOR_TRIPS = 30
 
 
 def learn_roads(city: City) -> Roads:
-    areas, trips = city.areas, city.activity.trips
+    areas = city.areas
     lats, lons = areas.centres
     rides = pl.DataFrame(
         {
             "a": city.task.pickups.place,
-            "b": areas.at(*position(trips, "end_")),
+            "b": city.task.pickups.end_place,
             "minutes": city.task.pickups.trip_s / 60,
             "slot": city.task.pickups.slot,
         }
-    ).filter(col("a") != col("b"))
+    ).filter(col("a") != col("b"), col("b") >= 0)
     a, b = rides["a"].to_numpy(), rides["b"].to_numpy()
     rides = rides.with_columns(metres=distance_m(lats[a], lons[a], lats[b], lons[b]))
     short = rides.filter(col("metres").is_between(*CHECK_M))
@@ -48,7 +47,7 @@ def learn_roads(city: City) -> Roads:
 
     a, b, pace = _crossings(city) if city.activity.traffic.height else _touching(city)
     minutes = distance_m(lats[a], lons[a], lats[b], lons[b]) * pace * min_a_m
-    edges = _both_ways(pl.DataFrame({"a": a, "b": b, "minutes": minutes}))
+    edges = _both_ways(pl.DataFrame([a, b, minutes], rides[:, :3].schema, orient="col"))
     graph = _graph(_with_hops(edges, rides, len(areas), min_a_m), len(areas))
     return Roads(graph.indptr, graph.indices, graph.data, _pace(graph, short), min_a_m)
 
@@ -77,7 +76,8 @@ def _touching(city: City) -> tuple[Ints, Ints, Floats]:
     area = city.areas.at(lat[first], lon[first])
     pairs = KDTree(in_space(*kerbs.centre(square))).query_pairs(1.5 * KERB_M, output_type="ndarray")
     a, b = area[pairs].T
-    return a[a != b], b[a != b], np.ones((a != b).sum())
+    joined = (a != b) & (a >= 0) & (b >= 0)
+    return a[joined], b[joined], np.ones(joined.sum())
 
 
 def _both_ways(edges: pl.DataFrame) -> pl.DataFrame:

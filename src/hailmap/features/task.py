@@ -24,6 +24,15 @@ class Pickups:
     lon: Floats
     trip_s: Ints
     trip_m: Floats
+    from_lat: Floats
+    from_lon: Floats
+    origin: Ints
+    """Where the search for it began: a position and its place, or NaN and -1."""
+    end_lat: Floats
+    end_lon: Floats
+    end_place: Ints
+    end_slot: Ints
+    """Where and when the trip ended. The place is -1 if it is none of these."""
 
     def __len__(self) -> int:
         return len(self.place)
@@ -45,6 +54,14 @@ class Places:
 
     def __len__(self) -> int:
         return len(self.lat)
+
+    def members(self, places: Ints, groups: int = 0) -> Ints:
+        """Groups x members, for some sorted places. Filled with -1."""
+        group = self.group[places]
+        column = np.arange(len(group)) - group.searchsorted(group)
+        table = np.full((max(groups, self.group[-1] + 1), column.max() + 1), -1, np.int32)
+        table[group, column] = places
+        return table
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ import numpy as np
 
 from hailmap.arrays import Floats, Ints
 from hailmap.geo.distance import DEGREE_M, distance_m
-from hailmap.geo.grid import Grid
+from hailmap.geo.zones import Tiling
 
 
 @dataclass(frozen=True)
 class Areas:
-    tiling: Grid
+    tiling: Tiling
     keys: Ints
     """Sorted, which also sorts the centres by latitude."""
 

@@ -20,9 +20,17 @@ def distance_m(lat1: Any, lon1: Any, lat2: Any, lon2: Any) -> Any:
 
     Equirectangular at the mean latitude: within 0.01 % of the great circle up to 100 km.
     """
+    return DEGREE_M * (_across(lat1, lon1, lat2, lon2) ** 2 + (lat2 - lat1) ** 2) ** 0.5
+
+
+def offsets_m(lat1: Any, lon1: Any, lat2: Floats, lon2: Floats) -> np.ndarray:
+    """From the first positions to the second, as complex metres: east + north * 1j."""
+    return (DEGREE_M * (_across(lat1, lon1, lat2, lon2) + 1j * (lat2 - lat1))).astype(np.complex64)
+
+
+def _across(lat1: Any, lon1: Any, lat2: Any, lon2: Any) -> Any:
     middle = (lat1 + lat2) * (np.pi / 360)
-    east = east_of(lon2, lon1) * (middle.cos() if hasattr(middle, "cos") else np.cos(middle))
-    return DEGREE_M * (east**2 + (lat2 - lat1) ** 2) ** 0.5
+    return east_of(lon2, lon1) * (middle.cos() if hasattr(middle, "cos") else np.cos(middle))
 
 
 def in_space(lat: Floats, lon: Floats) -> Floats:

@@ -59,7 +59,7 @@ class Roads:
         jumps = [node[before[area]]]
         while (further := jumps[-1][jumps[-1]]).any():
             jumps.append(further)
-        return Routes(area, minutes[area], jumps[0], jumps), node[targets]
+        return Routes(area, minutes[area].astype(np.float32), jumps[0], jumps), node[targets]
 
     @cached_property
     def usual_edge_min(self) -> float:

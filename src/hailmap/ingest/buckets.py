@@ -12,6 +12,8 @@ from hailmap.errors import InputError
 from hailmap.ingest.cleaning import clean_fixes, clean_trips, possible
 from hailmap.ingest.extent import Census, Extent
 from hailmap.ingest.inputs import Inputs
+from hailmap.ingest.orders import from_orders
+from hailmap.ingest.stays import from_stays
 from hailmap.ingest.stretches import Bucket, from_fixes, from_trips
 from hailmap.ingest.tally import Tally, account
 from hailmap.progress import Progress
@@ -22,9 +24,21 @@ BUCKET_ROWS = 1_500_000
 
 def extract(rows: pl.DataFrame, extent: Extent, settings: Cleaning, tally: Tally) -> Bucket:
     """Clean and cut all the fixes, or all the trip records, of some drivers."""
-    if "time" in rows.columns:
-        return from_fixes(clean_fixes(rows, extent, settings, tally), settings, tally)
-    return from_trips(clean_trips(rows, extent, settings, tally), settings)
+    evidence = evidence_in(rows)
+    tally.evidence.add(evidence)
+    if evidence == "records":
+        return from_trips(clean_trips(rows, extent, settings, tally), extent, settings)
+    fixes = clean_fixes(rows, extent, settings, tally)
+    if evidence == "stay":
+        return from_stays(fixes, settings, tally)
+    if evidence == "order" and extent.only_orders:
+        return from_orders(fixes, extent, settings, tally)
+    return from_fixes(fixes, settings, tally)
+
+
+def evidence_in(rows: pl.DataFrame) -> str:
+    signs = {"start_time": "records", "occupied": "flag", "order": "order"}
+    return next((name for column, name in signs.items() if column in rows.columns), "stay")
 
 
 def buckets(
@@ -40,12 +54,12 @@ def buckets(
             tally.rows += batch.height
             ends = [""] if "time" in batch.columns else ["start_", "end_"]
             batch = possible(batch, ends, tally)
-            census.add(*(batch[ends[0] + name] for name in ("time", "lat", "lon")))
+            census.add(batch, ends[0])
             dealt = batch.with_columns(bucket=pl.col("driver").hash() % count)
             for (bucket,), rows in dealt.partition_by(
                 "bucket", as_dict=True, include_key=False
             ).items():
-                path = Path(folder, f"{ends[0]}{bucket}")
+                path = Path(folder, f"{evidence_in(batch)}-{bucket}")
                 blob = rows.write_ipc(None).getbuffer()
                 with path.open("ab") as file:
                     sizes[path].append(file.write(blob))

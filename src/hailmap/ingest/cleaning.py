@@ -1,6 +1,7 @@
 """Rejecting the rows that cannot be true."""
 
 import polars as pl
+import polars.selectors as cs
 from polars import col
 
 from hailmap.geo.distance import distance_m
@@ -18,7 +19,7 @@ SPIKE_FIXES = 5
 
 def possible(rows: pl.DataFrame, ends: list[str], tally: Tally) -> pl.DataFrame:
     """Test each row on its own. `ends` prefixes its time and position columns."""
-    values = [name for name in rows.columns if name not in (*ORIGIN, "driver")]
+    values = [name for name in rows.columns if name not in (*ORIGIN, "driver", "order")]
     tests = {"empty": pl.all_horizontal(col(values).is_null())}
     tests["unreadable time"] = pl.any_horizontal(col(f"{e}time").is_null() for e in ends)
     tests["unreadable position"] = pl.any_horizontal(
@@ -96,7 +97,7 @@ def _one_a_second(fixes: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     tied = fixes.select(repeat | repeat.shift(-1, fill_value=False)).to_series()
     if tied.any():
         order = fixes.with_row_index("row").filter(tied)
-        ranked = order.sort("key", "occupied", "lat", "lon", "file", "line")["row"]
+        ranked = order.sort("key", cs.matches("^(occupied|order)$"), "lat", "lon", *ORIGIN)["row"]
         fixes = fixes[pl.int_range(fixes.height, eager=True).scatter(order["row"], ranked)]
     return tally.reject(fixes, {"duplicate": repeat})
 
@@ -130,7 +131,7 @@ def clean_trips(
             **_strays(ends, extent, settings),
             "duplicate": pl.all_horizontal(col(identity).eq_missing(col(identity).shift())),
             "impossible duration": ~seconds.is_between(0, settings.max_trip_s),
-            "impossible speed": _too_fast(straight_m, seconds, settings),
+            "impossible speed": _too_fast(straight_m, seconds + extent.time_step_s, settings),
         },
     )
     recorded = col("distance_m").is_finite() & (col("distance_m") > 0)

@@ -6,15 +6,27 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
+from polars import col
 
-from hailmap.geo.clock import DAY_S
-from hailmap.geo.distance import DEGREE_M, distance_m
+from hailmap.arrays import Ints
+from hailmap.geo.clock import DAY_S, HOUR_S
+from hailmap.geo.distance import distance_m
 
 EARLIEST_S = 631_152_000
 """1990. No fleet logged GPS before it, but a receiver without a clock reports 1970 or 1980."""
 STRAY_GAP_DAYS = 7
 STRAY_SHARE = 0.05
 """Days set apart from the rest are stray if they hold less than this share of a usual day."""
+PLACES_A_DEGREE = 100
+OFF_ORDER_SHARE = 0.02
+STRIP = 0.0005
+STRIPS = round(360 / STRIP) + 1
+WALL_STRIPS = 6
+WALL_SHARE = 0.05
+OUTSIDE_SHARE = 0.0002
+BOX_FIXES = 2000
+EDGE = 0.001
+"""In degrees: about 100 m, which covers a strip and the bend that a datum gives a box."""
 
 
 def impossible_position(lat: pl.Expr, lon: pl.Expr) -> pl.Expr:
@@ -31,6 +43,13 @@ class Extent:
     lat: float
     lon: float
     stray_days: list[int]
+    first_s: int
+    time_step_s: int
+    """What the start times of trip records are rounded to."""
+    only_orders: bool
+    """Whether fixes with an order ID leave out the vacant stretches."""
+    box: tuple[float, float, float, float]
+    """South, north, west and east: where the traces were cut off, or infinite if they were not."""
 
     def too_far(self, lat: pl.Expr, lon: pl.Expr, radius_m: float) -> pl.Expr:
         return distance_m(self.lat, self.lon, lat, lon) > radius_m
@@ -38,18 +57,44 @@ class Extent:
     def is_stray(self, seconds: pl.Expr) -> pl.Expr:
         return (seconds // DAY_S).is_in(self.stray_days)
 
+    def at_edge(self, lat: pl.Expr, lon: pl.Expr) -> pl.Expr:
+        south, north, west, east = self.box
+        inside = lat.is_between(south + EDGE, north - EDGE) & lon.is_between(
+            west + EDGE, east - EDGE
+        )
+        return ~inside
+
 
 @dataclass
 class Census:
-    """Counts of rows by day and by kilometre, gathered batch by batch."""
+    """Counts of rows by time and place, gathered batch by batch."""
 
     days: Counter[int] = field(default_factory=Counter)
+    first_s: dict[int, int] = field(default_factory=dict)
+    strips: tuple[Ints, Ints] = field(
+        default_factory=lambda: (np.zeros(STRIPS, np.int64), np.zeros(STRIPS, np.int64))
+    )
+    """Rows by strip of latitude, and of longitude."""
     places: Counter[int] = field(default_factory=Counter)
+    time_step_s: int = 0
+    on_order: Counter[bool] = field(default_factory=Counter)
 
-    def add(self, seconds: pl.Series, lat: pl.Series, lon: pl.Series) -> None:
-        self.days.update(dict((seconds // DAY_S).value_counts().rows()))
-        row, column = ((x * (DEGREE_M / 1000)).cast(pl.Int32) for x in (lat + 90, lon + 180))
-        self.places.update(dict((row * 2**16 + column).value_counts().rows()))
+    def add(self, rows: pl.DataFrame, prefix: str) -> None:
+        time, lat, lon = (col(prefix + name) for name in ("time", "lat", "lon"))
+        by_day = rows.group_by(day=time // DAY_S).agg(pl.len(), time.min())
+        for day, count, first_s in by_day.rows():
+            self.days[day] += count
+            self.first_s[day] = min(first_s, self.first_s.get(day, first_s))
+        row, column = (((x + 180) * PLACES_A_DEGREE).cast(pl.Int32) for x in (lat, lon))
+        self.places.update(dict(rows.group_by(row * 2**16 + column).len().rows()))
+        if prefix:
+            times = rows["start_time"].to_numpy()
+            self.time_step_s = int(np.gcd.reduce(times, initial=self.time_step_s))
+        if "order" in rows.columns:
+            self.on_order.update(dict((rows["order"] != 0).value_counts().rows()))
+            for counts, x in zip(self.strips, (lat, lon), strict=True):
+                strip, count = rows.group_by(((x + 180) / STRIP).cast(pl.Int32)).len()
+                counts[strip] += count.to_numpy()
 
     def extent(self) -> Extent:
         row, column = divmod(max(sorted(self.places), key=self.places.__getitem__), 2**16)
@@ -57,9 +102,30 @@ class Census:
         spell = np.cumsum(np.diff(days, prepend=days[0]) > STRAY_GAP_DAYS)
         busiest = np.zeros(spell[-1] + 1)
         np.maximum.at(busiest, spell, rows)
-        usual = np.average(rows, weights=rows)
+        stray = busiest[spell] < STRAY_SHARE * np.average(rows, weights=rows)
         return Extent(
-            lat=(row + 0.5) * 1000 / DEGREE_M - 90,
-            lon=(column + 0.5) * 1000 / DEGREE_M - 180,
-            stray_days=days[busiest[spell] < STRAY_SHARE * usual].tolist(),
+            lat=(row + 0.5) / PLACES_A_DEGREE - 180,
+            lon=(column + 0.5) / PLACES_A_DEGREE - 180,
+            stray_days=days[stray].tolist(),
+            first_s=self.first_s[days[~stray][0]],
+            time_step_s=min(self.time_step_s, HOUR_S),
+            only_orders=self.on_order[False] <= OFF_ORDER_SHARE * self.on_order.total(),
+            box=(*_walls(self.strips[0]), *_walls(self.strips[1])),
         )
+
+
+def _walls(counts: Ints) -> tuple[float, float]:
+    """Where fixes end abruptly on either side. A city's own traffic fades out instead."""
+    total, below = counts.sum(), counts.cumsum()
+    low, high = below.searchsorted([OUTSIDE_SHARE * total, (1 - OUTSIDE_SHARE) * total], "right")
+    if total < BOX_FIXES:
+        return -np.inf, np.inf
+    usual = WALL_STRIPS * total / (high - low + 1)
+
+    def abrupt(inside: Ints, outside: Ints) -> bool:
+        return inside.sum() > max(WALL_SHARE * usual, 10 * outside.sum())
+
+    near = WALL_STRIPS
+    south = abrupt(counts[low : low + near], counts[low - near : low - 1])
+    north = abrupt(counts[high - near + 1 : high + 1], counts[high + 2 : high + near + 1])
+    return low * STRIP - 180 if south else -np.inf, (high + 1) * STRIP - 180 if north else np.inf

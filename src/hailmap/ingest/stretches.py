@@ -7,6 +7,7 @@ from polars import col
 
 from hailmap.geo.distance import distance_m
 from hailmap.ingest.columns import TRIP
+from hailmap.ingest.extent import Extent
 from hailmap.ingest.tally import Tally
 from hailmap.settings import Cleaning
 
@@ -20,6 +21,10 @@ STOOD_M = 300
 QUEUE_M = 1000
 """A cab that picks up this near to where it fell silent may have been queuing."""
 
+COARSE_S = 600
+"""Times rounded this coarsely cannot measure a search."""
+
+MOMENT = ("time", "lat", "lon")
 SEARCH_COLUMNS = [name for name in TRIP if name != "fare"]
 
 
@@ -32,12 +37,15 @@ class Bucket:
     """The columns of trips but the fare. `queue_s` is the length of a silent wait, or 0."""
     legs: pl.DataFrame | None = None
     """Pairs of consecutive fixes, each with the row of its `search`, if that had no silence."""
+    tracked: bool = False
+    """Whether `legs` cover the searches. Otherwise a search is only a gap between trips."""
 
 
 def from_fixes(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Bucket:
     """A stretch runs from the first fix in one state to the first fix in the other."""
-    cut = col("jump") | (col("leg_s") > settings.gap_s)
-    fixes = fixes.with_columns(cut=cut)
+    cut = col("first") | col("jump") | (col("leg_s") > settings.gap_s)
+    state = col("order") if "order" in fixes.columns else col("occupied").cast(pl.UInt8)
+    fixes = fixes.with_columns(cut=cut, state=state, occupied=state != 0)
     stretches = _changes(
         fixes.with_row_index("row").with_columns(
             odometer_m=col("leg_m").cum_sum(), cuts=col("cut").cum_sum()
@@ -93,9 +101,10 @@ def from_fixes(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Bucket:
         },
     )
     return Bucket(
-        trips.with_columns(fare=None).select(TRIP.names()).cast(TRIP),
+        as_trips(trips),
         searches.select(*SEARCH_COLUMNS, "queue_s"),
-        _legs(fixes, searches),
+        legs_of(fixes, searches),
+        tracked=True,
     )
 
 
@@ -105,7 +114,7 @@ def _changes(rows: pl.DataFrame) -> pl.DataFrame:
     def following(name: str) -> pl.Expr:
         return pl.when(~col("first").shift(-1)).then(col(name).shift(-1))
 
-    return rows.filter(col("first") | (col("occupied") != col("occupied").shift())).with_columns(
+    return rows.filter(col("first") | (col("state") != col("state").shift())).with_columns(
         end_row=following("row"),
         end_time=following("time"),
         end_lat=following("lat"),
@@ -117,33 +126,52 @@ def _changes(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _legs(fixes: pl.DataFrame, searches: pl.DataFrame) -> pl.DataFrame:
-    spans = searches.with_row_index("search").filter(queue_s=0)
-    spans = spans.select("search", "end_row", row=col("row") + 1)
-    return (
-        fixes.lazy()
-        .with_row_index("row")
-        .with_columns(from_lat=col("lat").shift(), from_lon=col("lon").shift())
-        .join_asof(spans.lazy(), on="row")
-        .with_columns(search=pl.when(col("row") <= col("end_row")).then("search"))
-        .filter(~col("first") & ~col("cut"))
-        .select("search", "time", "from_lat", "from_lon", "lat", "lon", "leg_s", "leg_m")
-        .collect()
+def legs_of(fixes: pl.DataFrame, searches: pl.DataFrame | None = None) -> pl.DataFrame:
+    legs = fixes.lazy().with_columns(from_lat=col("lat").shift(), from_lon=col("lon").shift())
+    if searches is None:
+        legs = legs.with_columns(search=pl.lit(None, pl.UInt32))
+    else:
+        spans = searches.with_row_index("search").filter(queue_s=0)
+        legs = (
+            legs.with_row_index("row")
+            .join_asof(spans.select("search", "end_row", row=col("row") + 1).lazy(), on="row")
+            .with_columns(search=pl.when(col("row") <= col("end_row")).then("search"))
+        )
+    names = ("search", "time", "from_lat", "from_lon", "lat", "lon", "leg_s", "leg_m")
+    return legs.filter(~col("cut")).select(names).collect()
+
+
+def spanned(firsts: pl.DataFrame, lasts: pl.DataFrame) -> pl.DataFrame:
+    """The stretches from each of some fixes to another."""
+    return firsts.select(
+        "driver",
+        *(col(name).alias(f"start_{name}") for name in MOMENT),
+        *(lasts[name].alias(f"end_{name}") for name in MOMENT),
+        distance_m=(lasts["odometer_m"] - firsts["odometer_m"]).round(),
     )
 
 
-def from_trips(trips: pl.DataFrame, settings: Cleaning) -> Bucket:
+def as_trips(stretches: pl.DataFrame) -> pl.DataFrame:
+    return stretches.with_columns(fare=None).select(TRIP.names()).cast(TRIP)
+
+
+def gaps(trips: pl.DataFrame, settings: Cleaning, seen: pl.Expr | bool = True) -> pl.DataFrame:
     """Without tracks, a search is the gap between a drop-off and the driver's next pick-up."""
-    gaps = trips.select(
+    between = trips.select(
         "driver",
-        *(col(f"end_{name}").alias(f"start_{name}") for name in ("time", "lat", "lon")),
-        *(col(f"start_{name}").shift(-1).alias(f"end_{name}") for name in ("time", "lat", "lon")),
-        same=(col("driver") == col("driver").shift(-1)) & (col("driver") != ""),
+        *(col(f"end_{name}").alias(f"start_{name}") for name in MOMENT),
+        *(col(f"start_{name}").shift(-1).alias(f"end_{name}") for name in MOMENT),
+        seen=(col("driver") == col("driver").shift(-1)) & (col("driver") != "") & seen,
     )
     seconds = col("end_time") - col("start_time")
     straight_m = distance_m(col("start_lat"), col("start_lon"), col("end_lat"), col("end_lon"))
-    searches = gaps.filter("same", seconds.is_between(settings.flicker_s, settings.max_search_s))
-    searches = searches.with_columns(distance_m=straight_m)
-    return Bucket(
-        trips.select(TRIP.names()), searches.select(*SEARCH_COLUMNS, queue_s=pl.lit(0, pl.Int64))
+    return (
+        between.filter("seen", seconds.is_between(settings.flicker_s, settings.max_search_s))
+        .with_columns(distance_m=straight_m)
+        .select(*SEARCH_COLUMNS, queue_s=pl.lit(0, pl.Int64))
     )
+
+
+def from_trips(trips: pl.DataFrame, extent: Extent, settings: Cleaning) -> Bucket:
+    exact = extent.time_step_s < COARSE_S
+    return Bucket(trips.select(TRIP.names()), gaps(trips, settings, exact))

@@ -17,6 +17,8 @@ class Tally:
     """For each reason, the file and line of its first rows."""
     stretches: Counter[str] = field(default_factory=Counter)
     """Occupied and vacant stretches of kept rows that became no trip or search, by reason."""
+    evidence: set[str] = field(default_factory=set)
+    """What showed the pick-ups: flag, order, stay or records."""
     skipped: dict[str, str] = field(default_factory=dict)
     """The files that hold no rows to read, and why."""
 
@@ -49,6 +51,7 @@ class Tally:
     def summary(self) -> dict[str, Any]:
         """The counts alone. File names stay out, as they are often driver IDs."""
         return {
+            "evidence": sorted(self.evidence),
             "rows": self.rows,
             "rejected": _by_count(self.rejected),
             "set_aside": _by_count(self.stretches),
@@ -73,6 +76,8 @@ def account(summary: dict[str, Any]) -> list[str]:
     for key, label in (("set_aside", "Stretches set aside"), ("skipped_files", "Files skipped")):
         if summary[key]:
             lines.append(f"{label}: {', '.join(terms(summary[key]))}")
+    if "stay" in summary["evidence"]:
+        lines.append("Pick-ups are inferred from stays, and many are only stops: there is no flag.")
     return lines
 
 

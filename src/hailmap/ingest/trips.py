@@ -37,4 +37,6 @@ def extract_trips(source: Input, *, progress: Progress = silent, **options: Any)
     )
     if trips.is_empty():
         raise nothing_left(inputs, tally)
+    if "stay" in tally.evidence:
+        trips = trips.with_columns(inferred=True)
     return Extracted(trips if trips["fare"].count() else trips.drop("fare"), searches, tally)

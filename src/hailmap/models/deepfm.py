@@ -1,4 +1,4 @@
-"""STC_DeepFM (section 3.3), and the FM that is the same network without its deep part."""
+"""STC_DeepFM (section 3.3), its ablations (table 1), and the FM that lacks its deep part."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from hailmap.arrays import Floats, Ints
-from hailmap.features.task import ANYONE, Task
+from hailmap.features.task import ANYONE, Pickups, Task
 from hailmap.geo.clock import SLOTS
 from hailmap.models.examples import Examples, Lesson
 from hailmap.models.network import Network, Side, side
@@ -24,10 +24,18 @@ def slot_side() -> Side:
     return side(slot % 24, slot // 24, slot)
 
 
+def asking_rows(pickups: Pickups, chosen: Ints, rng: np.random.Generator) -> dict[str, Ints]:
+    driver = np.where(rng.random(len(chosen)) < ANONYMOUS_SHARE, ANYONE, pickups.driver[chosen])
+    return {"driver": driver[:, None], "slot": pickups.slot[chosen, None]}
+
+
 @dataclass(frozen=True)
 class DeepFM:
+    """The paper's fields: driver (D), area (G), slot (T) and the area's attributes (A)."""
+
     network: Network
 
+    contexts: ClassVar[str] = "DGTA"
     deep: ClassVar[bool] = True
     rivals: ClassVar[int] = 7
 
@@ -36,39 +44,54 @@ class DeepFM:
         from hailmap.models.training import Recipe, train
 
         earlier, later = task.split()
-        recipe = Recipe.of(settings, "choice", cls.deep)
         whole = cls.lesson(task, task)
         lessons = cls.lesson(earlier, earlier), cls.lesson(later, earlier), whole
-        return cls(Network.of(train(*lessons, recipe, progress), whole.sides))
+        weights = train(*lessons, Recipe.of(settings, "choice", cls.deep), progress)
+        return cls(Network.of(weights, whole.sides))
+
+    @classmethod
+    def sides(cls, known: Task) -> dict[str, Side]:
+        attributes = known.attributes() if "A" in cls.contexts else None
+        return {
+            "driver": side(np.arange(known.drivers)),
+            **({"slot": slot_side()} if "T" in cls.contexts else {}),
+            "place": side(np.arange(len(known.places)), numbers=attributes),
+        }
 
     @classmethod
     def lesson(cls, task: Task, known: Task) -> Lesson:
         """Set each pick-up of `task` among sampled rivals. Features come from `known` alone."""
         pickups, group = task.pickups, task.places.group
-        urns = Urns.of(group, known.counts())
-        sides = {
-            "driver": side(np.arange(task.drivers)),
-            "slot": slot_side(),
-            "place": side(np.arange(len(group)), numbers=known.attributes()),
-        }
+        urns = Urns.of(group, known.counts() + 0.5)
 
         def draw(chosen: Ints, rng: np.random.Generator) -> Examples:
             picked = pickups.place[chosen]
             place = np.column_stack([picked, urns.draw(group[picked], cls.rivals, rng)])
-            hidden = rng.random(len(chosen)) < ANONYMOUS_SHARE
-            driver = np.where(hidden, ANYONE, pickups.driver[chosen])
-            rows = {"driver": driver[:, None], "slot": pickups.slot[chosen, None], "place": place}
-            ones = np.ones(len(chosen))
+            rows = asking_rows(pickups, chosen, rng) | {"place": place}
             # Taking off the log chance of being drawn makes the logit that of the full softmax.
-            return Examples(rows, -urns.log_chance[place], ones[:, None], ones)
+            return Examples(rows, -urns.log_chance[place], np.zeros((len(place), 0)))
 
-        return Lesson(sides, len(pickups), draw)
+        return Lesson(cls.sides(known), len(pickups), draw)
 
     def score(self, rows: Rows) -> Floats:
-        return np.exp(self.network.logits(rows._asdict()), dtype=np.float64)
+        return np.exp(self.network.logits(rows._asdict()))
+
+
+@dataclass(frozen=True)
+class DG(DeepFM):
+    contexts: ClassVar[str] = "DG"
+
+
+@dataclass(frozen=True)
+class DGT(DeepFM):
+    contexts: ClassVar[str] = "DGT"
+
+
+@dataclass(frozen=True)
+class DGA(DeepFM):
+    contexts: ClassVar[str] = "DGA"
 
 
 @dataclass(frozen=True)
 class FM(DeepFM):
     deep: ClassVar[bool] = False
-    rivals: ClassVar[int] = 3

@@ -17,7 +17,6 @@ class Examples(NamedTuple):
     offset: Array
     """Added to the network's logit."""
     target: Array
-    weight: Array
 
 
 @dataclass(frozen=True)

@@ -15,4 +15,8 @@ def poisson(logits: Array, target: Array) -> Array:
     return (jnp.exp(jnp.minimum(logits, 20)) - target * logits)[:, 0]
 
 
-LOSSES = {"choice": choice, "poisson": poisson}
+def squared(logits: Array, target: Array) -> Array:
+    return ((logits - target) ** 2)[:, 0]
+
+
+LOSSES = {"squared": squared, "choice": choice, "poisson": poisson}

@@ -74,7 +74,7 @@ def learn_rates(
             row = first + chosen[:, None]
             entities = {"slot": cell[row] // areas, "place": cell[row] % areas, "counts": row}
             offset = features[row, 0] + np.log(minutes[row])
-            return Examples(entities, offset, fares[row], np.ones(len(row)))
+            return Examples(entities, offset, fares[row])
 
         return Lesson(sides, size, draw)
 

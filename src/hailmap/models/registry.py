@@ -1,11 +1,40 @@
-"""Every scorer, by the name that options and model files use."""
+"""Every scorer, by the name that options and results use."""
 
-from hailmap.models.busiest import Busiest
-from hailmap.models.deepfm import FM, DeepFM
+from hailmap.errors import InputError
+from hailmap.models.atla import ATLA
+from hailmap.models.deepfm import DG, DGA, DGT, FM, DeepFM
+from hailmap.models.geolfm import GeoLFM
+from hailmap.models.ibcf import IBCF, TopK, TopKIBCF
+from hailmap.models.plain import Busiest, BusiestNearby, Constant, History, Nearest
+from hailmap.models.positioned import PositionedDeepFM
+from hailmap.models.rtlr import RTLR
 from hailmap.models.scorer import Scorer
+from hailmap.models.ubcf import UBCF
 
 SCORERS: dict[str, type[Scorer]] = {
-    "STC_DeepFM": DeepFM,
-    "FM": FM,
+    "constant": Constant,
+    "nearest": Nearest,
     "busiest": Busiest,
+    "history": History,
+    "busiest_decay": BusiestNearby,
+    "DG": DG,
+    "DGT": DGT,
+    "DGA": DGA,
+    "DGTA": DeepFM,
+    "UBCF": UBCF,
+    "ATLA": ATLA,
+    "RTLR": RTLR,
+    "GeoLFM": GeoLFM,
+    "FM": FM,
+    "STC_DeepFM": DeepFM,
+    "demand": PositionedDeepFM,
+    "Top-k": TopK,
+    "IBCF": IBCF,
+    "Top-k+IBCF": TopKIBCF,
 }
+
+
+def scorer_named(name: str) -> type[Scorer]:
+    if name not in SCORERS:
+        raise InputError(f"Unknown method {name!r}. The methods are {', '.join(SCORERS)}.")
+    return SCORERS[name]

@@ -8,6 +8,8 @@ from hailmap.arrays import Floats, Ints
 
 FLATTENING = 0.75
 """Rivals are drawn by popularity to this power: mostly hard cases, but every place sometimes."""
+TICKETS = 4
+"""For an item of its group's usual weight."""
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,11 @@ class Urns:
     """Of each item, up to a constant of its group."""
 
     @classmethod
-    def of(cls, group: Ints, counts: Floats) -> "Urns":
+    def of(cls, group: Ints, weights: Floats) -> "Urns":
         """`group` is sorted."""
-        shares = np.ceil((counts + 0.5) ** FLATTENING).astype(np.int64)
+        flat = weights**FLATTENING
+        usual = np.bincount(group, flat) / np.maximum(np.bincount(group), 1)
+        shares = np.ceil(TICKETS * flat / usual[group]).astype(np.int32)
         size = np.bincount(group, shares).astype(np.int64)
         tickets = np.repeat(np.arange(len(group), dtype=np.int32), shares)
         return cls(tickets, np.cumsum(size) - size, size, np.log(shares, dtype=np.float32))

@@ -14,6 +14,10 @@ class Rows(NamedTuple):
     driver: Ints
     slot: Ints
     place: Ints
+    origin: Ints
+    """The place where the cab is."""
+    metres: Floats
+    """From the cab to the place."""
 
 
 class Scorer(Protocol):
@@ -23,4 +27,7 @@ class Scorer(Protocol):
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self: ...
 
     def score(self, rows: Rows) -> Floats:
-        """How likely a pick-up is in each row, up to a common factor. Never negative."""
+        """How likely a pick-up is in each row, up to a common factor. Never negative.
+
+        The result need only broadcast against the rows.
+        """

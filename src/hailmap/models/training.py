@@ -43,7 +43,7 @@ class Recipe:
     layers: tuple[int, ...]
     max_epochs: int
     seed: int
-    learning_rate: float = 0.005
+    learning_rate: float = 0.015
     id_penalty: float = 20.0
     """A Gaussian prior on ID embeddings: the precision, against the loss summed over examples."""
 
@@ -66,7 +66,7 @@ def logits(weights: dict[str, Weights], sides: dict[str, Side], rows: dict[str, 
 
 def _loss(loss: str, weights: Any, sides: dict[str, Side], batch: Examples) -> Array:
     predicted = logits(weights, sides, batch.rows) + batch.offset
-    return (LOSSES[loss](predicted, batch.target) * batch.weight).mean()
+    return LOSSES[loss](predicted, batch.target).mean()
 
 
 @partial(jax.jit, static_argnums=0, donate_argnums=1)

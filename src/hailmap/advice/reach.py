@@ -1,0 +1,59 @@
+"""The areas in reach of cabs, found once for all cabs that start in the same area."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from hailmap.advice.answers import Queries
+from hailmap.arrays import Bools, Floats, Ints
+from hailmap.geo.areas import Areas
+from hailmap.geo.distance import offsets_m
+
+BLOCK_ROWS = 16_000
+"""Queries x areas worked on at once: small enough to stay in the processor's cache."""
+MARGIN_M = 250
+KEPT_ORIGINS = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    origin: int
+    radius_m: float
+    near: Ints
+    """The advisable areas that a cab in the origin might reach."""
+    offsets: np.ndarray
+    """Of their centres from the origin's, as complex metres."""
+
+
+class Surroundings:
+    def __init__(self, areas: Areas, advisable: Bools) -> None:
+        self.areas, self.advisable = areas, advisable
+        self._reach = lru_cache(KEPT_ORIGINS)(self._find)
+
+    def _find(self, origin: int, radius_m: float, margins: int) -> Reach:
+        lats, lons = self.areas.centres
+        near, _ = self.areas.within(lats[origin], lons[origin], radius_m + margins * MARGIN_M)
+        near = near[self.advisable[near]]
+        return Reach(
+            origin, radius_m, near, offsets_m(lats[origin], lons[origin], lats[near], lons[near])
+        )
+
+    def blocks(
+        self, queries: Queries, radius_m: float
+    ) -> Iterator[tuple[Reach, Ints, Floats, Floats]]:
+        """Blocks of cabs: their reach, rows, metres off the known roads, and metres to each area."""
+        origin, access_m = self.areas.nearest(queries.lat, queries.lon, radius_m)
+        lats, lons = self.areas.centres
+        offset = offsets_m(lats[origin], lons[origin], queries.lat, queries.lon)[:, None]
+        margins = (np.abs(offset[:, 0]) // MARGIN_M + 1).astype(int).tolist()
+        groups: dict[tuple[int, int], list[int]] = {}
+        for row, key in enumerate(zip(origin.tolist(), margins, strict=True)):
+            groups.setdefault(key, []).append(row)
+        for (start, margin), rows in groups.items():
+            if start >= 0 and len((reach := self._reach(start, radius_m, margin)).near):
+                step = BLOCK_ROWS // len(reach.near) + 1
+                for first in range(0, len(rows), step):
+                    cabs = np.array(rows[first : first + step])
+                    yield reach, cabs, access_m[cabs], np.abs(reach.offsets - offset[cabs])

@@ -1,0 +1,143 @@
+"""Section 5 of the paper, rerun on any data, beside a protocol that splits by time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import polars as pl
+
+from hailmap.advice.building import fit_demand, fit_stops, read_city
+from hailmap.advice.model import Model
+from hailmap.errors import InputError
+from hailmap.evaluation import pipeline
+from hailmap.evaluation.findings import sections
+from hailmap.evaluation.foretelling import foretold
+from hailmap.evaluation.holdout import Holdout
+from hailmap.evaluation.manifest import manifest
+from hailmap.evaluation.report import Report
+from hailmap.evaluation.results import as_table, over_seeds
+from hailmap.evaluation.triples import Triples
+from hailmap.features.city import City
+from hailmap.ingest.sources import Input
+from hailmap.models.registry import SCORERS, scorer_named
+from hailmap.models.scorer import Scorer
+from hailmap.progress import Progress, silent
+from hailmap.settings import Evaluating
+
+RIVALS = ("constant", "nearest", "busiest", "history", "busiest_decay")
+LISTED = {
+    "contexts": (*RIVALS, "DG", "DGT", "DGA", "DGTA"),
+    "methods": (*RIVALS, "UBCF", "ATLA", "RTLR", "GeoLFM", "FM", "STC_DeepFM", "demand"),
+    "points": ("constant", "history", "Top-k", "IBCF", "Top-k+IBCF", "FM"),
+    "cells": ("STC_DeepFM",),
+}
+NEED_A_CAB = ("nearest", "busiest_decay", "demand")
+MIN_TRIPS = 500
+Row = dict[str, Any]
+
+
+def evaluate(
+    source: Input, pois: Input | None = None, *, progress: Progress = silent, **options: Any
+) -> Report:
+    """Run the paper's experiments. The options are those of `Evaluating`."""
+    settings = Evaluating.of(options)
+    plan = _plan(settings)
+    city = read_city(source, pois, settings, progress)
+    if city.activity.trips.height < MIN_TRIPS:
+        raise InputError(
+            f"An evaluation needs {MIN_TRIPS} trips, and there are {city.activity.trips.height}. Give more data."
+        )
+    bench, rows = _Bench(city, settings), []
+    for done, (experiment, method) in enumerate(plan, 1):
+        run = {"points": bench.points, "cells": bench.cells}.get(experiment, bench.areas)
+        rows += [{"experiment": experiment, "method": method, **row} for row in run(method)]
+        progress("Evaluating", done, len(plan))
+    if not rows:
+        raise InputError("These experiments need several days of data with searches. Give more.")
+    results = as_table(rows)
+    record = manifest(source, pois, settings) | bench.facts()
+    return Report("The paper's experiments", results, sections(results, record), record)
+
+
+def _plan(settings: Evaluating) -> list[tuple[str, str]]:
+    """A registered method that no experiment lists is compared under `methods`."""
+    chosen = [name.strip() for name in settings.experiments.split(",")]
+    if unknown := set(chosen) - LISTED.keys():
+        raise InputError(f"Unknown experiment {min(unknown)!r}: give some of {', '.join(LISTED)}.")
+    wanted = [name.strip() for name in settings.methods.split(",")] if settings.methods else SCORERS
+    added = [
+        name
+        for name in wanted
+        if scorer_named(name) and not any(name in x for x in LISTED.values())
+    ]
+    listed = LISTED | {"methods": (*LISTED["methods"], *added)}
+    plan = [(name, method) for name in chosen for method in listed[name] if method in wanted]
+    if not plan:
+        raise InputError(f"None of these methods is part of {', '.join(chosen)}. Choose others.")
+    return plan
+
+
+class _Bench:
+    """The splits and fitted methods that experiments share."""
+
+    def __init__(self, city: City, settings: Evaluating) -> None:
+        self.seeded = [replace(settings, seed=seed) for seed in settings.seed_range]
+        self.triples = cache(lambda seed: Triples.of(city.task, seed))
+        self.scored: Callable[[type[Scorer], bool], list[Row]] = cache(self._scored)
+        self.models: Callable[[], list[Model]] = cache(self._models)
+        self.holdout: Holdout | None = None
+        days = city.task.pickups.day
+        if city.activity.searches.height and (settings.cut or days.min() < days.max()):
+            holdout = Holdout.of(city, settings.cut)
+            self.holdout = holdout if holdout.searches.height else None
+
+    def facts(self) -> dict[str, Any]:
+        return {"cut": self.holdout and self.holdout.cut_date}
+
+    def areas(self, method: str) -> list[Row]:
+        return self.scored(SCORERS[method], method in NEED_A_CAB)
+
+    def _scored(self, kind: type[Scorer], needs_a_cab: bool) -> list[Row]:
+        rows = []
+        if not needs_a_cab:
+            runs = [row for s in self.seeded for row in self.triples(s.seed).results(kind, s)]
+            rows += over_seeds(pl.DataFrame(runs))
+        if self.holdout:
+            fitted = [kind.fit(self.holdout.earlier.task, s, silent) for s in self.seeded]
+            rows += [{"protocol": "later days", **row} for row in foretold(fitted, self.holdout)]
+        return rows
+
+    def _models(self) -> list[Model]:
+        assert self.holdout
+        city = self.holdout.earlier
+        return [fit_demand(city, replace(s, method="STC_DeepFM")) for s in self.seeded]
+
+    def points(self, method: str) -> Iterator[Row]:
+        if self.holdout and self.holdout.earlier.has_points:
+            city = self.holdout.earlier
+            models = [
+                replace(model, stops=fit_stops(city, replace(s, point_method=method)))
+                for model, s in zip(self.models(), self.seeded, strict=True)
+            ]
+            for row in pipeline.measured(models, self.holdout):
+                yield {"protocol": "later days", "slice": "all", **row}
+
+    def cells(self, method: str) -> Iterator[Row]:
+        for cell_m in (
+            (*pipeline.CELLS_M, pipeline.FINE_M)
+            if self.holdout and self.holdout.earlier.has_points
+            else ()
+        ):
+            assert self.holdout
+            holdout, fine = pipeline.regridded(self.holdout, cell_m), cell_m == pipeline.FINE_M
+            city = holdout.earlier
+            models = [fit_demand(city, replace(s, method=method)) for s in self.seeded]
+            if not fine:
+                stops = (fit_stops(city, s) for s in self.seeded)
+                models = [replace(m, stops=x) for m, x in zip(models, stops, strict=True)]
+            label = f"{cell_m} m grid alone" if fine else f"{cell_m} m areas, then points"
+            for row in pipeline.measured(
+                models, holdout, pipeline.POINTS if fine else pipeline.AREAS
+            ):
+                yield {"method": label, "protocol": "later days", "slice": "all", **row}

@@ -1,0 +1,64 @@
+"""An evaluation's results as the paper's tables and figures."""
+
+from typing import Any
+
+import polars as pl
+from polars import col
+
+from hailmap.evaluation.report import Section, Table, bars, tabulated
+
+HEADINGS = {
+    "contexts": "Table 1: contexts",
+    "methods": "Figure 4: methods",
+    "points": "Tables 2 and 3: point rankers",
+    "cells": "Section 4: cell sizes",
+}
+PIPELINE = (
+    "Accuracy is the share of later pick-ups within 50 m or 100 m of one of ten places named at "
+    "the drop-off: two points in each of STC_DeepFM's five best areas, or the centres of ten fine "
+    "cells. Accuracy in the true area judges the first point alone. Time is the median for one query."
+)
+ABOUT = {
+    "contexts": "D is the driver, G the area, T the slot and A the area's 18 attributes.",
+    "methods": "UBCF, ATLA, RTLR and GeoLFM are reconstructions, tuned on validation days. "
+    "`demand` is STC_DeepFM with the cab's position.",
+    "points": PIPELINE,
+    "cells": PIPELINE,
+}
+
+
+def sections(results: pl.DataFrame, facts: dict[str, Any]) -> list[Section]:
+    summary = [
+        "The paper's protocol splits (driver, slot, area) triples at random, with two targets: "
+        "normalised counts, and balanced 0/1. Read its errors against those of the constant.",
+        f"Ours builds on the days before {facts['cut']}, and ranks the next real pick-up among all "
+        "areas within 3 km of each later drop-off."
+        if facts["cut"]
+        else "Our protocol, on later days, is left out: it needs several days with searches.",
+        "Small figures are 95 % intervals: over seeds for the paper's protocol, and over days and "
+        "seeds for ours.",
+    ]
+    hits = results.filter(metric="hit@10", slice="all").sort("value", descending=True)
+    if leaders := [
+        f"{m} {v:.3f}"
+        for m, v in hits.unique("method", maintain_order=True)[:4]["method", "value"].rows()
+    ]:
+        summary.append(f"The best hit rates at 10 on later days: {', '.join(leaders)}.")
+    found = [Section("Summary", summary)]
+    for (experiment,), part in results.partition_by("experiment", as_dict=True).items():
+        shown = part if experiment == "methods" else part.filter(slice="all")
+        tables: list[Table] = [
+            tabulated(rows, "metric", f"{protocol}, {name}")
+            for (protocol, name), rows in shown.partition_by(
+                "protocol", "slice", as_dict=True
+            ).items()
+        ]
+        drawn = shown.filter(
+            col("metric").is_in(["hit@10", "accuracy_50m", "accuracy_100m", "query_ms"])
+        )
+        errors = shown.filter(col("metric").is_in(["mae", "rmse"]), protocol="balanced 0/1")
+        panel = pl.format("{}, {}", "metric", "slice").alias("panel")
+        charts = (errors.filter((col("slice") != "all") | (experiment != "methods")), drawn)
+        figures = [bars(rows.with_columns(panel), "panel") for rows in charts if rows.height]
+        found.append(Section(HEADINGS[experiment], [ABOUT[experiment]], tables, figures))
+    return found

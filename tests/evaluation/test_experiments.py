@@ -1,0 +1,128 @@
+from dataclasses import fields
+
+import numpy as np
+import polars as pl
+import pytest
+from planted import rush_hours
+from sklearn import metrics
+
+import hailmap
+from hailmap.advice.building import fit, read_city
+from hailmap.demo.generate import generate
+from hailmap.evaluation.foretelling import METRICS
+from hailmap.evaluation.holdout import Holdout
+from hailmap.evaluation.triples import TRAIN, Triples, errors
+from hailmap.ingest.export import write_table
+from hailmap.models.tuning import ranks
+from hailmap.progress import silent
+from hailmap.settings import Settings
+
+
+@pytest.fixture(scope="module")
+def small():
+    return generate(cabs=20, days=5)
+
+
+def test_changing_the_test_days_changes_nothing_that_is_learned(small, tmp_path):
+    later = pl.col("time").dt.day() >= 17
+    changed = small.fixes.with_columns(
+        lat=pl.when(later).then(pl.col("lat") + 0.02).otherwise("lat"),
+        driver=pl.when(later).then(pl.col("driver") + "x").otherwise("driver"),
+    )
+    # A stretch that is open at midnight ends on a test day, so both fleets stop a little before.
+    evening = pl.col("time").dt.strftime("%d %H") == "16 23"
+    learned, settings = [], Settings(max_epochs=2)
+    for fixes in (small.fixes, changed):
+        fixes = fixes.filter(~evening, pl.col("time").dt.strftime("%d %H") > "17 01").vstack(
+            fixes.filter(~evening, ~later)
+        )
+        city = Holdout.of(read_city(fixes, small.pois, settings, silent), "2024-05-17").earlier
+        model = fit(city, settings)
+        pickups = [getattr(city.task.pickups, f.name) for f in fields(city.task.pickups)]
+        networks = (model.demand.network, model.stops.scorer.network)
+        prospects = model.prospects.stay_min, model.prospects.gain, model.prospects.roads.minutes
+        learned.append(
+            [
+                *pickups,
+                city.task.attributes(),
+                *prospects,
+                *(n.codes["place"].vector for n in networks),
+            ]
+        )
+    for first, second in zip(*learned, strict=True):
+        np.testing.assert_array_equal(first, second)
+
+
+def test_ranking_metrics_agree_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    score, true = rng.random((200, 30)), rng.integers(30, size=200)
+    marked = np.eye(30, dtype=bool)[true]
+    rank = ranks(score, marked, np.ones_like(marked), rng)
+    expected = {
+        "hit@1": metrics.top_k_accuracy_score(true, score, k=1, labels=range(30)),
+        "hit@10": metrics.top_k_accuracy_score(true, score, k=10, labels=range(30)),
+        "ndcg@10": metrics.ndcg_score(marked, score, k=10),
+        "mrr": metrics.label_ranking_average_precision_score(marked, score),
+    }
+    assert {name: gain(rank).mean() for name, gain in METRICS.items()} == pytest.approx(expected)
+
+
+def test_ties_earn_no_more_than_chance():
+    true = np.zeros((5000, 20), bool)
+    true[:, 0] = True
+    rank = ranks(np.ones((1, 20)), true, np.ones_like(true), np.random.default_rng(0))
+    assert METRICS["hit@10"](rank).mean() == pytest.approx(0.5, abs=0.03)
+
+
+def test_error_metrics_agree_with_scikit_learn():
+    true, predicted = np.random.default_rng(0).random((2, 100))
+    assert errors(true, predicted) == pytest.approx(
+        {
+            "mae": metrics.mean_absolute_error(true, predicted),
+            "rmse": metrics.root_mean_squared_error(true, predicted),
+            "explained_variance": metrics.explained_variance_score(true, predicted),
+        }
+    )
+
+
+def test_only_training_triples_give_features():
+    triples = Triples.of(rush_hours(150), seed=0)
+    assert len(triples.known.pickups) == triples.count[triples.part == TRAIN].sum()
+    assert (triples.count > 0).mean() == pytest.approx(0.5, abs=0.02)
+
+
+def test_the_command_writes_results_a_report_and_a_manifest(small, run, tmp_path):
+    write_table(small.fixes, tmp_path / "traces.parquet")
+    options = [
+        "--experiments",
+        "contexts,points",
+        "--methods",
+        "constant,nearest,DGT,Top-k",
+        "--seeds",
+        2,
+    ]
+    done = run(
+        "evaluate", "traces.parquet", "--out", "out", *options, "--max-epochs", 5, cwd=tmp_path
+    )
+    assert done.returncode == 0, done.stderr
+    results = pl.read_csv(tmp_path / "out" / "results.csv").filter(slice="all")
+    assert results.columns[:4] == ["experiment", "method", "metric", "value"]
+
+    def figure(method, **which):
+        return results.filter(method=method, **which)["value"].item()
+
+    assert figure("constant", protocol="balanced 0/1", metric="rmse") == pytest.approx(
+        0.5, abs=0.01
+    )
+    assert figure("DGT", protocol="balanced 0/1", metric="rmse") < 0.45
+    assert figure("DGT", metric="hit@10") > 3 * figure("constant", metric="hit@10")
+    assert figure("Top-k", metric="accuracy_50m") > figure("constant", metric="accuracy_50m")
+    assert results.drop_nulls("low").select((pl.col("low") <= pl.col("value")).all()).item()
+    assert "Table 1" in (tmp_path / "out" / "report.html").read_text()
+    assert '"sha256"' in (tmp_path / "out" / "manifest.json").read_text()
+
+
+@pytest.mark.parametrize("options", [{"methods": "magic"}, {"experiments": "table9"}])
+def test_unknown_names_are_refused_before_any_work(options):
+    with pytest.raises(hailmap.InputError, match="Unknown"):
+        hailmap.evaluate("no such file", **options)
