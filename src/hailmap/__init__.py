@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from hailmap.evaluation.replay import replay
     from hailmap.features.inspection import inspect
     from hailmap.ingest.trips import extract_trips
+    from hailmap.service.page import write_report
+    from hailmap.service.server import serve
 
 __all__ = [
     "Advice",
@@ -24,6 +26,8 @@ __all__ = [
     "inspect",
     "load",
     "replay",
+    "serve",
+    "write_report",
 ]
 
 # Imported on first use, so that a program that only answers never loads Polars or JAX.
@@ -35,6 +39,8 @@ _HOMES = {
     "evaluate": "evaluation.experiments",
     "replay": "evaluation.replay",
     "inspect": "features.inspection",
+    "serve": "service.server",
+    "write_report": "service.page",
     "extract_trips": "ingest.trips",
 }
 

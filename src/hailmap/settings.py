@@ -147,6 +147,7 @@ class Learning(Classing):
         None, "Fares as 'base,per_km,per_min'. Default: recorded fares, else occupied minutes."
     )
     no_pickup: str | None = setting(None, "A GeoJSON file of zones where pick-ups are forbidden.")
+    names: str | None = setting(None, "A GeoJSON file of named polygons, to name areas by.")
     method: str = setting("demand", "What scores areas for `demand`, such as STC_DeepFM.")
     point_method: str = setting("FM", "What ranks the points of an area.")
     point_radius_m: float = setting(40.0, "Pick-ups this near a point back it.", (10, 200))
@@ -215,3 +216,17 @@ class AskingMany(Asking, Format):
     """What a file of queries asks for, and how to read it."""
 
     spread: bool = setting(False, "Share the areas out among cabs that ask at about the same time.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Serving(Checked):
+    """How the service runs."""
+
+    host: str = setting("127.0.0.1", "The address to bind to. Any but loopback needs an API key.")
+    port: int = setting(8000, "The port to listen on.", (1, 65_535))
+    workers: int = setting(1, "How many processes answer.", (1, 256))
+    api_key: str | None = setting(None, "Better set HAILMAP_API_KEY, which other users cannot see.")
+    cors: str | None = setting(None, "The origins whose pages may call the service, with commas.")
+    tiles: str | None = setting(None, "A tile URL with {z}, {x} and {y}, for the map's backdrop.")
+    tiles_credit: str = setting("", "The credit that those tiles require.")
+    no_pickup: str | None = setting(None, "A GeoJSON file of zones where pick-ups are forbidden.")

@@ -60,7 +60,7 @@ def line_of_three(rate, stay_min, gain=(0, 0, 0)):
         np.array([0, 1, 3, 4]), np.array([1, 0, 2, 1]), np.full(4, 2.0), np.ones(48), 0.01
     )
     stays = table(stay_min) * np.where(np.arange(48) == 1, 2, 1)[:, None]
-    return Prospects(roads, table(rate), stays, table(gain), table([0] * 3), np.ones(48), "", True)
+    return Prospects(roads, table(rate), stays, table(gain), table([0] * 3), np.ones(48), True)
 
 
 def plan(prospects, left_min=1e6):

@@ -18,6 +18,15 @@ class Queries(NamedTuple):
         return Queries(self.lat[rows], self.lon[rows], self.time[rows], self.driver[rows])
 
 
+class Cab(NamedTuple):
+    """A row of `Queries`."""
+
+    lat: float
+    lon: float
+    time: int
+    driver: int
+
+
 class Answers(NamedTuple):
     area: Ints
     """Queries x ranks, filled with -1."""
@@ -36,6 +45,8 @@ class Point:
 @dataclass(frozen=True)
 class Area:
     area: str
+    name: str | None
+    """From POIs or named polygons, if the model was built with any."""
     lat: float
     lon: float
     points: list[Point]

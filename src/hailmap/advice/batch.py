@@ -60,6 +60,7 @@ def answer_table(model: Model, source: Input, options: dict[str, Any]) -> pl.Dat
             "point_lat": gather(point_lats, point),
             "point_lon": gather(point_lons, point),
             "note": gather([" ".join(spelled(n)) or None for n in notes.tolist()], note, pl.String),
+            "name": gather([name or None for name in model.atlas.names], area, pl.String),
             **figures,
             "pickups": pl.Series(np.where(area < 0, -1, figures["pickups"])).replace(-1, None),
         }

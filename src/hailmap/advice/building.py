@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hailmap.advice.charting import chart, named_polygons
 from hailmap.advice.forecasting import learn_prospects
 from hailmap.advice.model import Model
 from hailmap.advice.stops import Stops
@@ -39,6 +40,8 @@ def read_city(
     scorer_named(settings.method), scorer_named(settings.point_method)
     if settings.tariff is not None:
         parse_tariff(settings.tariff)
+    if settings.names:
+        named_polygons(settings.names)
     if settings.no_pickup:
         read_polygons(settings.no_pickup)
     places = None if pois is None else classified(read_pois(pois, settings), settings.poi_classes)
@@ -46,16 +49,15 @@ def read_city(
 
 
 def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
+    model = fit_demand(city, fit_stops(city, settings, progress), settings, progress)
     model = replace(
-        fit_demand(city, settings, progress),
-        stops=fit_stops(city, settings, progress),
-        prospects=learn_prospects(city, settings, named(progress, "Learning waits")),
+        model, prospects=learn_prospects(city, settings, named(progress, "Learning waits"))
     )
     return model.forbidding(settings.no_pickup) if settings.no_pickup else model
 
 
-def fit_demand(city: City, settings: Settings, progress: Progress = silent) -> Model:
-    """The offline stage alone."""
+def fit_demand(city: City, stops: Stops, settings: Settings, progress: Progress = silent) -> Model:
+    """A model that knows only what the paper's does."""
     pickups = by_slot(city.task).astype(np.int32)
     return Model(
         areas=city.areas,
@@ -66,8 +68,9 @@ def fit_demand(city: City, settings: Settings, progress: Progress = silent) -> M
         demand=scorer_named(settings.method).fit(
             city.task, settings, named(progress, "Learning areas")
         ),
-        stops=Stops.none(len(city.areas)),
+        stops=stops,
         prospects=None,
+        atlas=chart(city, stops, settings),
         facts=_facts(city, settings),
     )
 

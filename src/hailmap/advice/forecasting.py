@@ -6,10 +6,11 @@ from hailmap.advice.prospects import Prospects
 from hailmap.arrays import Floats
 from hailmap.features.city import City
 from hailmap.features.exposure import Exposure, exposure
-from hailmap.features.fares import takings
-from hailmap.features.pooling import SHARP, SMOOTH, Pools
+from hailmap.features.fares import by_origin, takings
+from hailmap.features.pooling import SMOOTH, Pools
 from hailmap.features.roads import learn_roads
 from hailmap.geo.clock import SLOTS, TIMES
+from hailmap.models.counts import by_slot
 from hailmap.models.rates import learn_rates
 from hailmap.progress import Progress
 from hailmap.settings import Learning
@@ -23,7 +24,6 @@ DOUBT_FARES = 4
 DOUBT_DAYS = 10
 HINDSIGHT = 0.3
 PRIOR_SEARCHES = 15
-PRIOR_TRIPS = 200
 MAX_STAY_MIN = 120
 
 
@@ -42,16 +42,14 @@ def learn_prospects(city: City, settings: Learning, progress: Progress) -> Prosp
     # So does the stay, if no track shows in which area the minutes were spent.
     around = pools.pooled(rate * minutes, "slot", "near") / pools.pooled(minutes, "slot", "near")
     stay_min = stay_minutes(rate if city.activity.tracked else around, evidence, left_min)
-    fares, basis = takings(city.activity.trips, settings.tariff)
+    fares, _ = takings(city.activity.trips, settings.tariff)
     gain, worth = _gains(city, fares, left_min, pools)
     days = np.array([len(np.unique(rows.day[rows.slot == slot])) for slot in range(SLOTS)])
     cabs = rows.table(rows.minutes, len(city.areas)) / (60 * np.maximum(days, 1)[:, None])
     rate, stay_min, gain, cabs, worth = (
         table.astype(np.float32) for table in (around, stay_min, gain, cabs, worth)
     )
-    return Prospects(
-        learn_roads(city), rate, stay_min, gain, cabs, worth, basis, city.activity.tracked
-    )
+    return Prospects(learn_roads(city), rate, stay_min, gain, cabs, worth, city.activity.tracked)
 
 
 def minutes_left(rows: Exposure, pools: Pools, areas: int) -> Floats:
@@ -76,7 +74,7 @@ def stay_minutes(rate: Floats, evidence: Floats, left_min: Floats) -> Floats:
 
 def _gains(city: City, fares: Floats, left_min: Floats, pools: Pools) -> tuple[Floats, Floats]:
     """A fare's cycle is its trip and the search from where it ends."""
-    pickups, areas = city.task.pickups, len(city.areas)
+    pickups = city.task.pickups
     searches = city.activity.searches
     search_min = float((searches["end_time"] - searches["start_time"]).to_numpy().mean()) / 60
     end = pickups.end_place
@@ -84,15 +82,8 @@ def _gains(city: City, fares: Floats, left_min: Floats, pools: Pools) -> tuple[F
     next_min = np.where(end < 0, pickups.trip_s / 60 + search_min, left_min[pickups.end_slot, end])
     cycle_min = pickups.trip_s / 60 + next_min * search_min / next_min.mean()
 
-    def table(values: Floats | None) -> Floats:
-        sums = np.bincount(pickups.slot * areas + pickups.place, values, SLOTS * areas)
-        return sums.reshape(SLOTS, areas).astype(float)
-
-    count = table(None)
-    fare, cycle = (
-        pools.ratio(table(x / (x.mean() or 1)), count, PRIOR_TRIPS, SHARP)[0] * x.mean()
-        for x in (fares, cycle_min)
-    )
+    count = by_slot(city.task)
+    fare, cycle = (by_origin(values, city.task, pools) for values in (fares, cycle_min))
     worth = (fare * (count + 1e-6)).sum(1) / (cycle * (count + 1e-6)).sum(1)
     # The search for this fare is paid for by the plan, and the usual next one is no loss.
     return fare - worth[:, None] * (cycle - search_min), worth

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hailmap.advice import store
-from hailmap.advice.answers import Advice, Area, Point, Queries
+from hailmap.advice.answers import Advice, Area, Cab, Point, Queries
+from hailmap.advice.atlas import Atlas
 from hailmap.advice.notes import Note, spelled
 from hailmap.advice.prospects import Prospects
 from hailmap.advice.ranking import answer
@@ -29,7 +30,7 @@ from hailmap.geo.zones import Zones
 from hailmap.models.network import Code, Network
 from hailmap.models.registry import SCORERS
 from hailmap.models.scorer import Scorer
-from hailmap.settings import Asking
+from hailmap.settings import GOALS, Asking
 
 if TYPE_CHECKING:
     import polars as pl
@@ -38,8 +39,6 @@ if TYPE_CHECKING:
 
 YEARS = range(1970, 3000)
 POINTS = 5
-Cab = tuple[float, float, int, int]
-"""A row of `Queries`."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,6 +54,7 @@ class Model:
     stops: Stops
     prospects: Prospects | None
     """None where the data shows no searches."""
+    atlas: Atlas
     facts: dict[str, Any]
     """What the model was built from, and how."""
 
@@ -74,16 +74,20 @@ class Model:
         return self.advise([self.cab(lat, lon, time, driver)], asking)[0]
 
     def cab(
-        self, lat: float, lon: float, time: datetime | str | None, driver: str | int | None
+        self,
+        lat: float,
+        lon: float,
+        time: datetime | str | None,
+        driver: str | int | None,
+        strict: bool = True,
     ) -> Cab:
-        """Check one query."""
-        if not (abs(lat) <= 90 and abs(lon) <= 180):
-            notes = answer(
-                self, Queries(*(np.array([x]) for x in (lat, lon, 0, 0))), Asking()
-            ).notes[0]
-            causes = spelled(int(notes) & (Note.BAD_POSITION | Note.SWAPPED))
-            raise InputError(f"lat {lat}, lon {lon}. {' '.join(causes)}")
-        return float(lat), float(lon), self.seconds(time), self.driver_number(driver)
+        """Prepare one query. If it is `strict`, a bad value is an error rather than a note."""
+        cab = Cab(float(lat), float(lon), self._seconds(time), self.driver_number(driver))
+        if strict and not (abs(cab.lat) <= 90 and abs(cab.lon) <= 180 and cab.time >= 0):
+            causes = spelled(Note.BAD_POSITION | Note.SWAPPED | Note.BAD_TIME)
+            notes = [note for note in self.advise([cab], Asking())[0].notes if note in causes]
+            raise InputError(f"lat {lat}, lon {lon}, time {time or 'now'}. {' '.join(notes)}")
+        return cab
 
     def advise(
         self, cabs: Sequence[Cab], asking: Asking, load: Floats | None = None
@@ -129,15 +133,40 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         store.save(self, path)
 
-    def seconds(self, time: datetime | str | None) -> int:
+    def _seconds(self, time: datetime | str | None) -> int:
         try:
-            when = datetime.fromisoformat(time) if isinstance(time, str) else time
-            when = when or datetime.now(UTC)
-            if when.year in YEARS:
-                return max(self.clock.seconds(when), 0)
+            when = (
+                datetime.fromisoformat(time) if isinstance(time, str) else time or datetime.now(UTC)
+            )
         except ValueError:
-            pass
-        raise InputError(f"time {time!r}. {spelled(Note.BAD_TIME)[0]}")
+            return -1
+        return max(self.clock.seconds(when), 0) if when.year in YEARS else -1
+
+    def summary(self) -> dict[str, Any]:
+        """The model's facts and sizes. It names no driver."""
+        sizes = {
+            "areas": int(self.advisable.sum()),
+            "points": int((self.stops.of_area >= 0).sum()),
+            "drivers": len(self.drivers),
+        }
+        goals = list(GOALS) if self.prospects else ["demand"]
+        return {**sizes, "timezone": self.clock.timezone, "goals": goals, **self.facts}
+
+    def described(self) -> list[str]:
+        """The summary in words."""
+        from hailmap.ingest.tally import account
+
+        facts = self.summary()
+        lines = [
+            "{trips:,} trips and {searches:,} searches, {first_pickup:.10} to {last_pickup:.10}"
+        ]
+        if "pois" in facts:
+            lines.append(
+                "{pois[read]:,} POIs, {pois[classed]:,} with a class; "
+                "{pois[pickups_covered]:.0%} of pick-ups are in an area with POIs"
+            )
+        lines.append("{areas:,} areas, {points:,} points, {drivers:,} drivers, {timezone}")
+        return [*account(facts), *(line.format_map(facts) for line in lines)]
 
     def driver_number(self, driver: str | int | None) -> int:
         return ANYONE if driver in (None, "") else self._drivers.get(str(driver), -1)
@@ -156,8 +185,9 @@ class Model:
         @cache
         def shown(datum: str) -> tuple[list[Any], list[Point]]:
             lats, lons, *points = (x.tolist() for x in self.positions(datum))
+            names = [name or None for name in self.atlas.names]
             ids = self.areas.names(np.arange(len(lats)))
-            return list(zip(ids, lats, lons, strict=True)), list(map(Point, *points))
+            return list(zip(ids, names, lats, lons, strict=True)), list(map(Point, *points))
 
         return shown
 
@@ -165,11 +195,15 @@ class Model:
     def ranker(self) -> Ranker:
         return Ranker(Surroundings(self.areas, self.advisable), self.demand, self.prospects)
 
-    def __repr__(self) -> str:
-        return (
-            f"<hailmap model: {self.advisable.sum():,} areas, {len(self.stops.lat):,} points, "
-            f"{len(self.drivers):,} drivers, {self.clock.timezone}>"
+    @cached_property
+    def key_of(self) -> dict[str, int]:
+        """The tiling's key for each area's ID."""
+        return dict(
+            zip(self.areas.tiling.names(self.areas.keys), self.areas.keys.tolist(), strict=True)
         )
+
+    def __repr__(self) -> str:
+        return "<hailmap model: {areas:,} areas, {timezone}>".format_map(self.summary())
 
 
 def datums_of(asking: Asking) -> tuple[str, str]:
@@ -181,5 +215,5 @@ def datums_of(asking: Asking) -> tuple[str, str]:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model file. This needs NumPy, but neither JAX nor Polars."""
-    parts = [Model, Areas, Grid, Zones, Clock, Stops, Prospects, Roads, Network, Code]
+    parts = [Model, Atlas, Areas, Grid, Zones, Clock, Stops, Prospects, Roads, Network, Code]
     return store.load(path, [*parts, *SCORERS.values()])

@@ -92,8 +92,6 @@ class Prospects:
     """The vacant cabs usually there."""
     worth_a_min: Floats
     """By slot: the fleet's takings for each minute of work."""
-    basis: str
-    """What takings are: see `features.fares`."""
     tracked: bool
     """Whether searches were seen in tracks, or only as gaps between trips."""
 

@@ -118,7 +118,7 @@ def _caveats(model: "Model", asking: Asking) -> Note:
     if not model.prospects:
         return notes if asking.goal in (None, "demand") else notes | Note.NO_SEARCHES
     if asking.goal == "earnings":
-        notes |= BASIS_NOTES[model.prospects.basis]
+        notes |= BASIS_NOTES[model.atlas.basis]
     return notes if model.prospects.tracked else notes | Note.NO_TRACKS
 
 

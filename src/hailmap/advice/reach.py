@@ -43,7 +43,7 @@ class Surroundings:
     def blocks(
         self, queries: Queries, radius_m: float
     ) -> Iterator[tuple[Reach, Ints, Floats, Floats]]:
-        """Blocks of cabs: their reach, rows, metres off the known roads, and metres to each area."""
+        """Blocks of cabs: their reach, rows, metres off known roads, and metres to each area."""
         origin, access_m = self.areas.nearest(queries.lat, queries.lon, radius_m)
         lats, lons = self.areas.centres
         offset = offsets_m(lats[origin], lons[origin], queries.lat, queries.lon)[:, None]

@@ -1,6 +1,10 @@
 """The commands. Each imports what it needs, so that `recommend` starts quickly."""
 
 import json
+import os
+import shlex
+import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,7 +23,15 @@ from hailmap.cli.options import (
     with_settings,
 )
 from hailmap.errors import InputError
-from hailmap.settings import AskingMany, Evaluating, Extraction, Inspecting, Judging, Settings
+from hailmap.settings import (
+    AskingMany,
+    Evaluating,
+    Extraction,
+    Inspecting,
+    Judging,
+    Serving,
+    Settings,
+)
 
 app = typer.Typer(
     help="Tells a vacant taxi where to go.",
@@ -43,6 +55,9 @@ def demo(
     show_model(done.model)
     typer.echo(f"\n$ {done.command}")
     show_advice(done.advice)
+    typer.echo(f"\nOpen {done.report} in a browser, or click on the live map:")
+    program = os.path.relpath(sys.argv[0]) if not shutil.which("hailmap") else "hailmap"
+    typer.echo(f"$ {shlex.join([program, 'serve', str(done.path)])}")
 
 
 @app.command()
@@ -172,6 +187,21 @@ def _study(
         report = study(inputs, pois, progress=progress, **options)
     report.save(out)
     show_report(report, out)
+
+
+@app.command()
+def report(model: ModelFile, out: Annotated[Path, typer.Option(help="The .html file.")]) -> None:
+    """Write the map's layers and the best stands as one page that works offline."""
+    refuse_overwriting(out, model)
+    hailmap.write_report(hailmap.load(model), out)
+    typer.echo(f"Wrote {out}")
+
+
+@app.command()
+@with_settings(Serving)
+def serve(model: ModelFile, options: dict[str, Any]) -> None:
+    """Answer over HTTP, with a map at the root."""
+    hailmap.serve(model, **options)
 
 
 def _load(path: Path, no_pickup: Path | None) -> "hailmap.Model":

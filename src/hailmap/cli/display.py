@@ -42,16 +42,17 @@ def show_table(rows: list[list[str]]) -> None:
 
 
 def show_advice(advice: "Advice") -> None:
-    rows = [["#", "area", "stop at", "drive", "wait (8 in 10)", "pick-ups", "score"]]
+    rows = [["#", "area", "stop at", "drive", "wait (8 in 10)", "pick-ups", "score", "name"]]
     for rank, area in enumerate(advice.areas, 1):
         centre = f"{area.lat:.5f}, {area.lon:.5f} (centre)"
         stop = next((f"{p.lat:.5f}, {p.lon:.5f}" for p in area.points), centre)
+        name = "".join(filter(str.isprintable, area.name or ""))
         drive = wait = "-"
         if area.wait_min is not None:
             drive = f"{area.drive_min:.1f} min" if area.drive_min else "stay"
             wait = f"{area.wait_min:.1f} min ({area.wait_low_min:.0f}-{area.wait_high_min:.0f})"
         rows.append(
-            [str(rank), area.area, stop, drive, wait, str(area.pickups), f"{area.score:.3g}"]
+            [str(rank), area.area, stop, drive, wait, str(area.pickups), f"{area.score:.3g}", name]
         )
     if advice.areas:
         show_table(rows)
@@ -65,20 +66,4 @@ def show_report(report: "Report", folder: Path) -> None:
 
 
 def show_model(model: "Model") -> None:
-    from hailmap.ingest.tally import account
-
-    facts = model.facts
-    typer.echo("\n".join(account(facts)))
-    typer.echo(
-        f"{facts['trips']:,} trips and {facts['searches']:,} searches, "
-        f"{facts['first_pickup'][:10]} to {facts['last_pickup'][:10]}, {model.clock.timezone}"
-    )
-    if pois := facts.get("pois"):
-        typer.echo(
-            f"{pois['read']:,} POIs, {pois['classed']:,} with a class; "
-            f"{pois['pickups_covered']:.0%} of pick-ups are in an area with POIs"
-        )
-    typer.echo(
-        f"{model.advisable.sum():,} areas, {len(model.stops.lat):,} points, "
-        f"{len(model.drivers):,} drivers"
-    )
+    typer.echo("\n".join(model.described()))

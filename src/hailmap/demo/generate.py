@@ -48,6 +48,8 @@ def generate(seed: int = 0, cabs: int = 60, days: int = 14) -> Generated:
 
 def _pois(city: Streets, rng: np.random.Generator) -> pl.DataFrame:
     kerbs = rng.choice(city.points[city.kerbs], EVERYDAY_POIS, p=bustle(city) / bustle(city).sum())
+    spots = np.array([to_plan(spot.lat, spot.lon) for spot in HOTSPOTS])
+    kerbs = kerbs[np.abs(kerbs[:, None] - spots).min(1) > 3 * HOTSPOT_RADIUS_M]
     groups = [
         ("Local", kerbs, SETBACK_M, EVERYDAY_CATEGORIES),
         ("Park", np.full(5, PARK), HOTSPOT_RADIUS_M, ("park", "playground")),
@@ -61,6 +63,6 @@ def _pois(city: Streets, rng: np.random.Generator) -> pl.DataFrame:
         points = middles + spread_m * rng.normal(size=(len(middles), 2)) @ [1, 1j]
         for number, point in enumerate(points.tolist()):
             category = categories[number % len(categories)]
-            name = f"{place} {category.replace('_', ' ')} {number + 1} (generated)"
+            name = f"{place} {category.replace('_', ' ')}"
             rows.append((name, *to_degrees(point), category))
     return pl.DataFrame(rows, ["name", "lat", "lon", "category"], orient="row")

@@ -11,6 +11,7 @@ from hailmap.demo.city import to_degrees
 from hailmap.demo.generate import generate
 from hailmap.ingest.export import write_table
 from hailmap.progress import Progress
+from hailmap.service.page import write_report
 
 LAT, LON = (round(degrees, 4) for degrees in to_degrees(700 + 1100j))
 TIME = "2024-05-28T17:30"
@@ -22,6 +23,8 @@ class Demo:
     command: str
     """The command that gives `advice`."""
     advice: Advice
+    path: Path
+    report: Path
 
 
 def run_demo(folder: Path, seed: int, progress: Progress) -> Demo:
@@ -35,5 +38,6 @@ def run_demo(folder: Path, seed: int, progress: Progress) -> Demo:
     model = build(traces, pois, progress=progress, seed=seed)
     model.facts["generated"] = True
     model.save(path)
+    write_report(model, report := folder / "report.html")
     command = f"hailmap recommend {shlex.quote(str(path))} --lat {LAT} --lon {LON} --time {TIME}"
-    return Demo(model, command, model.recommend(LAT, LON, TIME))
+    return Demo(model, command, model.recommend(LAT, LON, TIME), path, report)

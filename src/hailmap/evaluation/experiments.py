@@ -9,6 +9,7 @@ import polars as pl
 
 from hailmap.advice.building import fit_demand, fit_stops, read_city
 from hailmap.advice.model import Model
+from hailmap.advice.stops import Stops
 from hailmap.errors import InputError
 from hailmap.evaluation import pipeline
 from hailmap.evaluation.findings import sections
@@ -45,9 +46,7 @@ def evaluate(
     plan = _plan(settings)
     city = read_city(source, pois, settings, progress)
     if city.activity.trips.height < MIN_TRIPS:
-        raise InputError(
-            f"An evaluation needs {MIN_TRIPS} trips, and there are {city.activity.trips.height}. Give more data."
-        )
+        raise InputError(f"An evaluation needs {MIN_TRIPS} trips or more. Give more data.")
     bench, rows = _Bench(city, settings), []
     for done, (experiment, method) in enumerate(plan, 1):
         run = {"points": bench.points, "cells": bench.cells}.get(experiment, bench.areas)
@@ -111,7 +110,8 @@ class _Bench:
     def _models(self) -> list[Model]:
         assert self.holdout
         city = self.holdout.earlier
-        return [fit_demand(city, replace(s, method="STC_DeepFM")) for s in self.seeded]
+        none = Stops.none(len(city.areas))
+        return [fit_demand(city, none, replace(s, method="STC_DeepFM")) for s in self.seeded]
 
     def points(self, method: str) -> Iterator[Row]:
         if self.holdout and self.holdout.earlier.has_points:
@@ -132,10 +132,13 @@ class _Bench:
             assert self.holdout
             holdout, fine = pipeline.regridded(self.holdout, cell_m), cell_m == pipeline.FINE_M
             city = holdout.earlier
-            models = [fit_demand(city, replace(s, method=method)) for s in self.seeded]
-            if not fine:
-                stops = (fit_stops(city, s) for s in self.seeded)
-                models = [replace(m, stops=x) for m, x in zip(models, stops, strict=True)]
+            stops = (
+                Stops.none(len(city.areas)) if fine else fit_stops(city, s) for s in self.seeded
+            )
+            models = [
+                fit_demand(city, x, replace(s, method=method))
+                for x, s in zip(stops, self.seeded, strict=True)
+            ]
             label = f"{cell_m} m grid alone" if fine else f"{cell_m} m areas, then points"
             for row in pipeline.measured(
                 models, holdout, pipeline.POINTS if fine else pipeline.AREAS

@@ -16,7 +16,7 @@ HEADINGS = {
 PIPELINE = (
     "Accuracy is the share of later pick-ups within 50 m or 100 m of one of ten places named at "
     "the drop-off: two points in each of STC_DeepFM's five best areas, or the centres of ten fine "
-    "cells. Accuracy in the true area judges the first point alone. Time is the median for one query."
+    "cells. Accuracy in the true area judges the first point alone. Time is one query's median."
 )
 ABOUT = {
     "contexts": "D is the driver, G the area, T the slot and A the area's 18 attributes.",

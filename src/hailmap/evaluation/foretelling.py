@@ -27,7 +27,7 @@ METRICS = {
     "ndcg@10": _within(10, lambda rank: 1 / np.log2(rank + 1)),
     "mrr": _within(np.inf, lambda rank: 1 / rank),
 }
-"""Each query's gain from its rank. Rank 0, for a pick-up out of reach or in a new area, is a miss."""
+"""Each query's gain from its rank. Rank 0, out of reach or in a new area, is a miss."""
 
 
 def true_ranks(scorer: Scorer, holdout: Holdout) -> Ints:

@@ -21,7 +21,7 @@ POINTS = 10
 AREAS = 5
 """Every pipeline names ten places: two points in each of five areas, or ten cells' centres."""
 WITHIN_M = (50, 100)
-QUERIES = 20_000
+QUERIES = 50_000
 TIMED_QUERIES = 200
 CELLS_M = (150, 300, 600, 1200)
 FINE_M = 100
@@ -38,7 +38,8 @@ def measured(
     models: Sequence[Model], holdout: Holdout, top: int = AREAS
 ) -> Iterator[dict[str, Any]]:
     """Result rows for one pipeline, built with several seeds."""
-    asked = np.random.default_rng(0).permutation(holdout.searches.height)[:QUERIES]
+    rng = np.random.default_rng(0)
+    asked = rng.permutation(holdout.searches.height)[:QUERIES]
     queries, clock = holdout.queries.where(asked), holdout.later.clock
     lat, lon = (x[asked] for x in position(holdout.searches, "end_"))
     by_day, slot = (
@@ -49,7 +50,9 @@ def measured(
     def miss_m(model: Model, area: Any, points: int) -> Any:
         """From each real pick-up to the nearest place named for it in `area`."""
         rows = np.repeat(np.arange(len(area)), area.shape[1])
-        point = model.stops.ranked(queries.driver[rows], slot[rows], area.ravel())[:, :points]
+        # Points are stored densest first, which must not break a ranker's ties for it.
+        mixed = replace(model.stops, of_area=rng.permuted(model.stops.of_area, axis=1))
+        point = mixed.ranked(queries.driver[rows], slot[rows], area.ravel())[:, :points]
         centres = (x[area.ravel(), None] for x in model.areas.centres)
         stops = (np.append(x, np.nan)[point] for x in (model.stops.lat, model.stops.lon))
         places = (

@@ -59,7 +59,7 @@ def replay(
     facts = {
         "cut": holdout.cut_date,
         "searches": holdout.searches.height,
-        "takings": model.prospects.basis,
+        "takings": model.atlas.basis,
         "tracked": model.prospects.tracked,
         "call_m": call_m,
         "seeds": settings.seeds,

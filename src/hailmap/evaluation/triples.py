@@ -73,7 +73,7 @@ class Triples:
         return self.count >= 0, (self.count > 0) * 1.0
 
     def results(self, kind: type[Scorer], settings: Learning) -> Iterator[dict[str, Any]]:
-        """The networks learn each target itself. Other methods are mapped onto it, in their order."""
+        """The networks learn each target itself. Other scores are mapped onto it, in order."""
         shares = None if issubclass(kind, DeepFM) else self._shares(kind, settings)
         for name in TARGETS:
             used, target = self.target(name)

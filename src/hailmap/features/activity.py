@@ -29,6 +29,8 @@ class Activity:
     searches: pl.DataFrame
     vacancy: pl.DataFrame
     traffic: pl.DataFrame
+    streets: pl.DataFrame
+    """Only for drawing, so not divided by day."""
 
     @property
     def tracked(self) -> bool:
@@ -51,7 +53,7 @@ class Activity:
 def digest(
     bucket: Bucket, tiling: Tiling, clock: Clock, paths: bool, tally: Tally
 ) -> list[pl.DataFrame]:
-    """A bucket's trips, searches, vacancy and traffic. They are far smaller than its fixes."""
+    """A bucket's share of the tables, which is far smaller than its fixes."""
     gaps = movement.gap_legs(bucket.searches)
     tracks = gaps.clear() if bucket.legs is None else bucket.legs
     legs = tracks if bucket.tracked else gaps
@@ -64,6 +66,7 @@ def digest(
         movement.with_paths(searches, legs) if paths else searches,
         movement.vacancy(legs, searches, tiling),
         movement.traffic(tracks, tiling, clock),
+        movement.streets(tracks, bucket.trips),
     ]
 
 
@@ -77,7 +80,7 @@ def read_activity(
     found = [
         digest(b, tiling, clock, paths, tally) for b in buckets(inputs, settings, tally, progress)
     ]
-    trips, searches, vacancy, traffic = map(pl.concat, zip(*found, strict=True))
+    trips, searches, *sums = map(pl.concat, zip(*found, strict=True))
     if trips.is_empty():
         raise nothing_left(inputs, tally)
     return Activity(
@@ -85,5 +88,5 @@ def read_activity(
         clock,
         tally,
         *(t.sort("driver", "start_time", maintain_order=True) for t in (trips, searches)),
-        *map(movement.summed, (vacancy, traffic)),
+        *map(movement.summed, sums),
     )

@@ -2,12 +2,17 @@
 
 import math
 
+import numpy as np
 import polars as pl
 from polars import col
 
 from hailmap.arrays import Floats
 from hailmap.errors import InputError
+from hailmap.features.pooling import SHARP, Pools
+from hailmap.features.task import Task
+from hailmap.geo.clock import SLOTS
 
+PRIOR_TRIPS = 200
 RECORDED_SHARE = 0.5
 WILD = 20
 """A recorded fare this many times the usual one for its minutes is a typing error."""
@@ -27,6 +32,20 @@ def takings(trips: pl.DataFrame, tariff: str | None) -> tuple[Floats, str]:
     else:
         value, basis = minutes, "occupied minutes"
     return trips.select(value).to_series().to_numpy(), basis
+
+
+def by_origin(values: Floats, task: Task, pools: Pools) -> Floats:
+    """Slots x areas: the mean of a value of each trip, pooled where trips are few."""
+    cell, size, mean = (
+        task.pickups.slot * len(task.places) + task.pickups.place,
+        len(task.places),
+        values.mean(),
+    )
+    sums, counts = (
+        np.bincount(cell, x, SLOTS * size).reshape(SLOTS, size) * 1.0
+        for x in (values / (mean or 1), None)
+    )
+    return pools.ratio(sums, counts, PRIOR_TRIPS, SHARP)[0] * mean
 
 
 def parse_tariff(tariff: str) -> tuple[float, float, float]:

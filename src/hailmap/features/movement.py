@@ -7,6 +7,7 @@ from polars import col
 from hailmap.arrays import Floats, Ints
 from hailmap.geo.clock import Clock
 from hailmap.geo.distance import east_of
+from hailmap.geo.grid import STREETS
 from hailmap.geo.zones import Tiling
 
 PERIOD_S = 1800
@@ -77,20 +78,31 @@ def traffic(legs: pl.DataFrame, tiling: Tiling, clock: Clock) -> pl.DataFrame:
     joined = (col("from_lat").shift(-1) == col("lat")) & (col("from_lon").shift(-1) == col("lon"))
     joined &= (col("time") - col("leg_s")).shift(-1) == col("time")
     goes_on = ~last | legs.select(joined.fill_null(False)).to_series().to_numpy()[leg]
+    # A searching cab dawdles, so its pace is not that of a drive.
+    purposeful = legs["search"].is_null().cast(pl.Int8)
     steps = {
         "key": key,
         "to": np.where(goes_on, np.roll(key, -1), key),
         "day": clock.day(legs["time"].to_numpy())[leg],
         "steps": np.ones(len(leg), np.int64),
         "fixes": last,
-        "seconds": np.rint(share * legs["leg_s"].to_numpy()[leg]),
-        "metres": np.rint(share * legs["leg_m"].to_numpy()[leg]),
+        "seconds": np.rint(share * (legs["leg_s"] * purposeful).to_numpy()[leg]),
+        "metres": np.rint(share * (legs["leg_m"] * purposeful).to_numpy()[leg]),
     }
     return summed(pl.DataFrame(steps).cast(TRAFFIC))
 
 
+def streets(tracks: pl.DataFrame, trips: pl.DataFrame) -> pl.DataFrame:
+    """The fixes of moving cabs, or else the ends of trips, counted in small squares."""
+    moving = tracks.filter(col("leg_m") >= MOVING_M_S * col("leg_s")).select("lat", "lon")
+    ends = [trips.select(lat=f"{end}_lat", lon=f"{end}_lon") for end in ("start", "end")]
+    lat, lon = moving if tracks.height else pl.concat(ends)
+    keys = pl.DataFrame({"key": STREETS.locate(lat.to_numpy(), lon.to_numpy())})
+    return keys.group_by("key").agg(fixes=pl.len().cast(pl.Int64))
+
+
 def summed(table: pl.DataFrame) -> pl.DataFrame:
-    """Merge the rows of a vacancy or traffic table that are about the same place and time."""
+    """Merge the rows of one of these tables that are about the same place and time."""
     return table.group_by(c for c in ("key", "to", "time", "day") if c in table.columns).sum()
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -31,6 +31,7 @@ EPOCH_EXAMPLES = 500_000
 """A larger lesson is sampled afresh for each epoch, which bounds time and memory."""
 MIN_STEPS = 64
 MAX_BATCH = 1024
+FM_PENALTY = 5.0
 PATIENCE = 2
 MIN_GAIN = 3e-4
 """An epoch must lower the validation loss by this much to count as better."""
@@ -50,7 +51,8 @@ class Recipe:
     @classmethod
     def of(cls, settings: Learning, loss: str, deep: bool = True) -> "Recipe":
         layers = (settings.hidden, settings.hidden // 2) if deep else ()
-        return cls(loss, settings.embedding, layers, settings.max_epochs, settings.seed)
+        recipe = cls(loss, settings.embedding, layers, settings.max_epochs, settings.seed)
+        return recipe if deep else replace(recipe, id_penalty=FM_PENALTY)
 
 
 def logits(weights: dict[str, Weights], sides: dict[str, Side], rows: dict[str, Array]) -> Array:

@@ -1,0 +1,52 @@
+"""The model being served, which follows its file."""
+
+import logging
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+
+from hailmap.advice.model import Model, load
+from hailmap.errors import InputError
+from hailmap.service import metrics
+
+POLL_S = 0.25
+log = logging.getLogger("uvicorn.error")
+
+
+class Holder:
+    def __init__(self, path: Path, no_pickup: str | None) -> None:
+        self._path, self._no_pickup = path, no_pickup
+        self._seen = self._stamp()
+        self.model = self._load()
+        self.stale = False
+        """Whether the file has changed to one that could not be loaded."""
+
+    def watch(self, stop: Event) -> None:
+        while not stop.wait(POLL_S):
+            if (stamp := self._stamp()) == self._seen:
+                continue
+            self._seen = stamp
+            try:
+                self.model, self.stale = self._load(), False
+                log.info("Serving the new model in %s", self._path)
+            except InputError as error:
+                self.stale = True
+                log.warning("Still serving the previous model. %s", error)
+            metrics.RELOADS.labels("failed" if self.stale else "ok").inc()
+            metrics.STALE.set(self.stale)
+
+    def _stamp(self) -> tuple[int, ...] | None:
+        try:
+            status = self._path.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+    def _load(self) -> Model:
+        model = load(self._path)
+        model = model.forbidding(self._no_pickup) if self._no_pickup else model
+        # The first answer fills caches and imports SciPy, which no request should wait for.
+        busiest = np.argmax(model.pickups.sum(0))
+        model.recommend(*(x[busiest] for x in model.areas.centres))
+        return model

@@ -1,0 +1,49 @@
+"""Errors as RFC 9457 problem details."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from hailmap.errors import InputError
+
+MEDIA_TYPE = "application/problem+json"
+DETAIL_LETTERS = 500
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    text = detail[:DETAIL_LETTERS].encode(errors="replace").decode()
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=text)
+    return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    content = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
+    return {s: {"description": HTTPStatus(s).phrase, "content": content} for s in statuses}
+
+
+def install(app: FastAPI) -> None:
+    async def explain(request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            return problem(error.status_code, error.detail, error.headers)
+        if isinstance(error, InputError):
+            return problem(422, str(error))
+        if isinstance(error, RequestValidationError | ValidationError):
+            causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
+            return problem(422, "; ".join(causes))
+        return problem(500, "An unexpected fault. The server's log has its trace.")
+
+    for kind in (HTTPException, InputError, RequestValidationError, ValidationError, Exception):
+        app.add_exception_handler(kind, explain)

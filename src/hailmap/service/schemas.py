@@ -1,0 +1,87 @@
+"""The requests, with their limits. Options are declared once, in the settings."""
+
+from dataclasses import fields
+from functools import lru_cache
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from hailmap.advice.answers import Advice
+from hailmap.geo.datums import DATUMS
+from hailmap.settings import GOALS, Asking
+
+MAX_QUERIES = 5000
+MAX_AREAS = 50_000
+"""Queries x top, in one request."""
+CHOICES = {"goal": GOALS, "query_datum": DATUMS, "answer_datum": DATUMS}
+OPTIONS = [item.name for item in fields(Asking)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Query(Strict):
+    lat: float = Field(description="The cab's latitude.", examples=[-23.99])
+    lon: float = Field(description="The cab's longitude.", examples=[143.9])
+    time: str | None = Field(
+        None, max_length=40, description="ISO 8601; local without an offset. Default: now."
+    )
+    driver: str | None = Field(
+        None, max_length=200, coerce_numbers_to_str=True, description="The driver's ID."
+    )
+
+
+def _option(item: Any) -> tuple[Any, Any]:
+    low, high = item.metadata["within"] or (None, None)
+    kind: Any = Literal[CHOICES[item.name]] if item.name in CHOICES else item.type
+    described = Field(item.default, ge=low, le=high, description=item.metadata["about"])
+    return kind if item.default else kind | None, described
+
+
+_options: dict[str, Any] = {item.name: _option(item) for item in fields(Asking)}
+Options: Any = create_model(
+    "Options",
+    __base__=Strict,
+    spread=(
+        bool,
+        Field(False, description="Count recent advice to other drivers against each area."),
+    ),
+    **_options,
+)
+
+
+class Single(Options, Query):  # type: ignore[misc]
+    pass
+
+
+class Batch(Options):  # type: ignore[misc]
+    queries: Annotated[list[Query], Field(max_length=MAX_QUERIES)]
+
+
+class Answers(BaseModel):
+    answers: list[Advice]
+
+
+def asking_of(request: Any) -> Asking:
+    return _asking(*[getattr(request, name) for name in OPTIONS])
+
+
+@lru_cache(256)
+def _asking(*values: Any) -> Asking:
+    return Asking(**dict(zip(OPTIONS, values, strict=True)))
+
+
+def parameters(schema: type[BaseModel]) -> list[dict[str, Any]]:
+    """A flat model as OpenAPI query parameters."""
+    described = schema.model_json_schema()
+    return [
+        {
+            "name": name,
+            "in": "query",
+            "required": name in described["required"],
+            "description": field["description"],
+            "schema": field.get("anyOf", [field])[0],
+        }
+        for name, field in described["properties"].items()
+    ]

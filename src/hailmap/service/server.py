@@ -1,0 +1,60 @@
+"""Running the service on uvicorn."""
+
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+
+from hailmap.errors import InputError
+from hailmap.service import metrics
+from hailmap.service.app import create_app
+from hailmap.service.guard import is_loopback
+from hailmap.service.holder import Holder
+from hailmap.settings import Serving
+
+KEY_VARIABLE = "HAILMAP_API_KEY"
+KEY_LETTERS = 16
+WORKER_VARIABLE = "HAILMAP_WORKER"
+SHUTDOWN_S = 10
+
+
+def serve(model: str | os.PathLike[str], **options: Any) -> None:
+    """Serve until interrupted. The options are those of `Serving`."""
+    settings = Serving.of(options)
+    key = settings.api_key or os.environ.get(KEY_VARIABLE)
+    if (key and len(key) < KEY_LETTERS) or not (key or is_loopback(settings.host)):
+        raise InputError(
+            f"An API key has at least {KEY_LETTERS} characters, and any address but loopback "
+            f"needs one. Put it in {KEY_VARIABLE}."
+        )
+    # A fault in the model is reported once and here, rather than by every worker.
+    Holder(Path(model), settings.no_pickup)
+    os.environ[WORKER_VARIABLE] = json.dumps(
+        [os.fspath(model), asdict(settings) | {"api_key": key}]
+    )
+    with TemporaryDirectory(prefix="hailmap-") as folder:
+        if settings.workers > 1:
+            os.environ[metrics.SHARED_FOLDER] = folder
+        uvicorn.run(
+            f"{__name__}:worker_app",
+            factory=True,
+            host=settings.host,
+            port=settings.port,
+            workers=settings.workers,
+            # A line of the access log would hold a driver and a position.
+            access_log=False,
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=SHUTDOWN_S,
+        )
+
+
+def worker_app() -> FastAPI:
+    path, settings = json.loads(os.environ[WORKER_VARIABLE])
+    return create_app(Path(path), Serving(**settings))
