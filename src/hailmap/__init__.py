@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from hailmap.evaluation.experiments import evaluate
     from hailmap.evaluation.replay import replay
     from hailmap.features.inspection import inspect
+    from hailmap.features.prepared import prepare
     from hailmap.ingest.trips import extract_trips
     from hailmap.service.page import write_report
     from hailmap.service.server import serve
@@ -25,6 +26,7 @@ __all__ = [
     "extract_trips",
     "inspect",
     "load",
+    "prepare",
     "replay",
     "serve",
     "write_report",
@@ -39,6 +41,7 @@ _HOMES = {
     "evaluate": "evaluation.experiments",
     "replay": "evaluation.replay",
     "inspect": "features.inspection",
+    "prepare": "features.prepared",
     "serve": "service.server",
     "write_report": "service.page",
     "extract_trips": "ingest.trips",

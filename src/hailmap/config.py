@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from hailmap.errors import InputError
 
-PATHS = ("zones", "poi_classes", "no_pickup", "names")
+PATHS = ("zones", "poi_classes", "no_pickup", "names", "temp_dir")
 """Settings that name a file. In a config file, a relative path starts at that file's folder."""
 
 

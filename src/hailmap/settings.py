@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from pathlib import PurePath
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from hailmap.config import read_config
 from hailmap.errors import InputError
@@ -32,7 +32,7 @@ class Checked:
     def of(cls, options: dict[str, Any]) -> Self:
         """The options, over whatever the file named by `config` holds for these settings."""
         options = dict(options)
-        config, known = options.pop("config", None), _types(cls)
+        config, known = options.pop("config", None), _types(cast(Any, cls))
         if unknown := sorted(options.keys() - known.keys()):
             raise InputError(
                 f"Unknown setting {', '.join(unknown)}. The settings are {', '.join(known)}."
@@ -52,13 +52,13 @@ class Checked:
 
 
 @cache
-def _types(kind: type[Checked]) -> dict[str, Any]:
+def _types(kind: Any, /) -> dict[str, Any]:
     return {item.name: item.type for item in fields(kind) if item.metadata["about"]}
 
 
 def _all_types(kind: type[Checked]) -> dict[str, Any]:
     below = (_all_types(one) for one in kind.__subclasses__())
-    return _types(kind) | {name: hint for types in below for name, hint in types.items()}
+    return _types(cast(Any, kind)) | {name: hint for types in below for name, hint in types.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,6 +126,27 @@ class Cleaning(Checked):
     min_stay_s: int = setting(20, "Without a flag: a shorter stay is no pick-up.", (1, 3600))
     max_stay_s: int = setting(900, "Without a flag: a longer stay is parking.", (1, 86_400))
 
+    @property
+    def context_s(self) -> int:
+        """A stretch and its neighbours lie within this time of its start."""
+        return self.max_trip_s + self.max_search_s + self.gap_s
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running(Checked):
+    """Where the work is done."""
+
+    engine: str = setting("local", "local, or spark to read and clean on a cluster.")
+    master: str | None = setting(None, "Spark's master URL. Default: Spark's own configuration.")
+    temp_dir: str | None = setting(None, "The folder for temporary files. Default: the system's.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gridding(Checked):
+    """How the city is divided."""
+
+    cell_m: float = setting(300.0, "The side of a grid cell.", (50, 5000))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Classing(Checked):
@@ -136,10 +157,10 @@ class Classing(Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Learning(Classing):
+class Learning(Classing, Gridding):
     """How the model is built."""
 
-    cell_m: float = setting(300.0, "The side of a grid cell.", (50, 5000))
+    days: int | None = setting(None, "Learn from only the last so many days.", (1, 10_000))
     country: str | None = setting(
         None, "Whose holidays count: 'US' or 'US-CA'. Default: from the time zone."
     )
@@ -159,8 +180,13 @@ class Learning(Classing):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Extraction(Reading, Cleaning):
+class Extraction(Reading, Cleaning, Running):
     """All settings on the way from files to trips."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preparing(Extraction, Gridding):
+    """All settings of preparing days."""
 
 
 @dataclass(frozen=True, kw_only=True)

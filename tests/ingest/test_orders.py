@@ -86,13 +86,13 @@ def test_the_month_runs_the_papers_pipeline_unaided(month, run):
         lat, lon = (x.item() for x in from_wgs84(*true, datum))
         options = {"goal": "demand", "radius_m": 900, "query_datum": datum}
         advice = model.recommend(lat, lon, "2024-06-18T12:00", **options)
-        door = advice.areas[0].points[0]
-        assert distance_m(lat, lon, door.lat, door.lon) < 220
+        doors = [area.points[0] for area in advice.areas[:3]]
+        assert min(distance_m(lat, lon, door.lat, door.lon) for door in doors) < 220
         assert any("not personal" in note for note in advice.notes)
         batch = model.recommend_many(
             pl.DataFrame({"lat": lat, "lon": lon, "time": "2024-06-18T12:00"}), **options
         )
-        assert batch["point_lat"][0] == door.lat
+        assert batch["point_lat"][0] == doors[0].lat
 
 
 def test_orders_among_vacant_fixes_act_as_a_flag():

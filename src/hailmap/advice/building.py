@@ -12,10 +12,12 @@ from hailmap.advice.forecasting import learn_prospects
 from hailmap.advice.model import Model
 from hailmap.advice.stops import Stops
 from hailmap.config import PATHS
+from hailmap.errors import InputError
 from hailmap.features.activity import read_activity
 from hailmap.features.city import City, classified
 from hailmap.features.fares import parse_tariff
 from hailmap.features.points import point_task
+from hailmap.features.prepared import is_prepared, read_prepared
 from hailmap.geo.polygons import read_polygons
 from hailmap.ingest.pois import read_pois
 from hailmap.ingest.sources import Input
@@ -45,7 +47,18 @@ def read_city(
     if settings.no_pickup:
         read_polygons(settings.no_pickup)
     places = None if pois is None else classified(read_pois(pois, settings), settings.poi_classes)
-    return City(read_activity(source, settings, progress, paths), places)
+    if not is_prepared(source):
+        activity = read_activity(source, settings, progress, paths)
+    elif paths:
+        raise InputError(
+            "A replay needs the searches' paths, which prepared days lack. Give the traces."
+        )
+    else:
+        activity = read_prepared(source, settings)
+    if settings.days:
+        last = activity.clock.day(activity.trips["start_time"].top_k(1).to_numpy()).item()
+        activity = activity.days(first=last - settings.days + 1)
+    return City(activity, places)
 
 
 def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
@@ -97,7 +110,9 @@ def _facts(city: City, settings: Settings) -> dict[str, Any]:
         "trips": activity.trips.height,
         "searches": activity.searches.height,
         # A path would tell whoever gets the model about the machine that built it.
-        "settings": {k: v for k, v in asdict(settings).items() if k not in (*PATHS, "files")},
+        "settings": {
+            k: v for k, v in asdict(settings).items() if k not in (*PATHS, "files", "master")
+        },
     }
     if city.pois is not None:
         facts["pois"] = {

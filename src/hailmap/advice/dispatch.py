@@ -5,8 +5,8 @@ from threading import Lock
 
 import numpy as np
 
-from hailmap.advice.answers import Advice
-from hailmap.advice.model import Cab, Model
+from hailmap.advice.answers import Advice, Cab
+from hailmap.advice.model import Model
 from hailmap.advice.ranking import MEMORY_S
 from hailmap.settings import Asking
 

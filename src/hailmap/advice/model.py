@@ -113,9 +113,8 @@ class Model:
         for row, number, best, *values in zip(
             query.tolist(), area.tolist(), points[:, :POINTS].tolist(), *figures, strict=True
         ):
-            advice[row].areas.append(
-                Area(*heads[number], [stops[p] for p in best if p >= 0], *values)
-            )
+            parts = (*heads[number], [stops[p] for p in best if p >= 0], *values)
+            advice[row].areas.append(Area(*parts))
         return advice
 
     def recommend_many(self, queries: "Input", **options: Any) -> "pl.DataFrame":

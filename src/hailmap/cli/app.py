@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -29,6 +30,7 @@ from hailmap.settings import (
     Extraction,
     Inspecting,
     Judging,
+    Preparing,
     Serving,
     Settings,
 )
@@ -101,6 +103,18 @@ def trips(
     write_table(found.trips, out)
     typer.echo("\n".join(account(found.tally.summary())))
     typer.echo(f"{found.trips.height:,} trips and {found.searches.height:,} searches. Wrote {out}")
+
+
+@app.command()
+@with_settings(Preparing)
+def prepare(inputs: Inputs, out: Folder, options: dict[str, Any]) -> None:
+    """Add days to a folder that `build` can read, so that a rebuild need not read them again."""
+    from hailmap.ingest.tally import account
+
+    refuse_overwriting(out, *inputs)
+    with progress_bars() as progress:
+        tally = hailmap.prepare(inputs, out, progress=progress, **options)
+    typer.echo("\n".join([*account(tally.summary()), f"Added to {out}"]))
 
 
 @app.command()
@@ -210,6 +224,8 @@ def _load(path: Path, no_pickup: Path | None) -> "hailmap.Model":
 
 
 def main() -> None:
+    # Leave as on Ctrl-C, which removes temporary files and half-written output.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="hailmap")
     except InputError as error:

@@ -12,7 +12,9 @@ DRAWS = 1000
 COLUMNS = ["experiment", "method", "metric", "value", "low", "high"]
 
 
-def ratio(top: Floats, bottom: Floats | Ints, scale: float = 1, shift: float = 0) -> dict[str, Any]:
+def ratio(
+    top: Floats | Ints, bottom: Floats | Ints, scale: float = 1, shift: float = 0
+) -> dict[str, Any]:
     """A ratio of sums over days, and its 95 % interval from resampling whole days.
 
     `top` may have a row for each seed, and then seeds are resampled too.

@@ -1,6 +1,8 @@
 """What a fleet did: the tables that everything is learned from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import polars as pl
@@ -11,13 +13,19 @@ from hailmap.geo.calendar import city_clock
 from hailmap.geo.clock import Clock
 from hailmap.geo.grid import Grid
 from hailmap.geo.zones import Tiling
-from hailmap.ingest.buckets import buckets, nothing_left
-from hailmap.ingest.inputs import open_inputs
+from hailmap.ingest.buckets import nothing_left
+from hailmap.ingest.engines import open_job
 from hailmap.ingest.sources import Input
-from hailmap.ingest.stretches import Bucket
+from hailmap.ingest.stretches import Bucket, in_order
 from hailmap.ingest.tally import Tally
 from hailmap.progress import Progress, silent
 from hailmap.settings import Settings
+
+TABLES = ("trips", "searches", "vacancy", "traffic", "streets")
+ROAD_FIXES = 20_000_000
+SPELL_S = 600
+"""About this many fixes show the roads well. Of more, some spells of this length are sampled."""
+PILE_ROWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -51,12 +59,14 @@ class Activity:
 
 
 def digest(
-    bucket: Bucket, tiling: Tiling, clock: Clock, paths: bool, tally: Tally
+    tiling: Tiling, clock: Clock, rows: int, paths: bool, bucket: Bucket, tally: Tally
 ) -> list[pl.DataFrame]:
-    """A bucket's share of the tables, which is far smaller than its fixes."""
+    """A bucket's share of the `TABLES`. `rows` is the size of the whole input."""
     gaps = movement.gap_legs(bucket.searches)
-    tracks = gaps.clear() if bucket.legs is None else bucket.legs
-    legs = tracks if bucket.tracked else gaps
+    planned = gaps.clear().lazy() if bucket.legs is None else bucket.legs
+    sampled = (col("time") // SPELL_S).hash() % (1 + rows // ROAD_FIXES) == 0
+    tracks = planned.filter(sampled | col("search").is_not_null()).collect()
+    legs, driven = tracks if bucket.tracked else gaps, tracks.filter(sampled)
     start = tiling.locate(*(bucket.trips[f"start_{name}"].to_numpy() for name in ("lat", "lon")))
     searches = bucket.searches.with_columns(tracked=bucket.tracked)
     return [
@@ -64,29 +74,40 @@ def digest(
             bucket.trips, {"trip from outside the zones": pl.lit(pl.Series(start < 0))}
         ),
         movement.with_paths(searches, legs) if paths else searches,
-        movement.vacancy(legs, searches, tiling),
-        movement.traffic(tracks, tiling, clock),
-        movement.streets(tracks, bucket.trips),
+        movement.vacancy(legs, searches, tiling, clock),
+        movement.traffic(driven, tiling, clock),
+        movement.streets(driven if bucket.legs is not None else None, bucket.trips),
     ]
+
+
+def collected(digests: Iterable[list[pl.DataFrame]]) -> list[pl.DataFrame]:
+    """Join buckets' tables. Sums are merged along the way, so that they do not pile up."""
+    piles: list[list[pl.DataFrame]] = [[] for _ in TABLES]
+    for tables in digests:
+        for pile, table in zip(piles, tables, strict=True):
+            pile.append(table)
+        for pile in piles[2:]:
+            if sum(map(len, pile[1:])) > max(PILE_ROWS, len(pile[0]) // 2):
+                pile[:] = [movement.summed(pl.concat(pile))]
+    finishes = [in_order] * 2 + [_sorted_sums] * 3
+    return [finish(pl.concat(piles.pop(0))) for finish in finishes] if piles[0] else []
+
+
+def _sorted_sums(table: pl.DataFrame) -> pl.DataFrame:
+    """A fixed order keeps later sums of floats, and so the model, the same from run to run."""
+    return movement.summed(table).sort(name for name in movement.KEYS if name in table.columns)
 
 
 def read_activity(
     source: Input, settings: Settings, progress: Progress = silent, paths: bool = False
 ) -> Activity:
     """Only judging needs the `paths` of searches."""
-    inputs, tally = open_inputs(source, settings), Tally()
-    tiling = inputs.zones or Grid(settings.cell_m)
-    clock = city_clock(inputs.timezone, settings.country)
-    found = [
-        digest(b, tiling, clock, paths, tally) for b in buckets(inputs, settings, tally, progress)
-    ]
-    trips, searches, *sums = map(pl.concat, zip(*found, strict=True))
-    if trips.is_empty():
-        raise nothing_left(inputs, tally)
-    return Activity(
-        tiling,
-        clock,
-        tally,
-        *(t.sort("driver", "start_time", maintain_order=True) for t in (trips, searches)),
-        *map(movement.summed, sums),
+    job = open_job(source, settings)
+    tiling = job.inputs.zones or Grid(settings.cell_m)
+    clock = city_clock(job.inputs.timezone, settings.country)
+    tables = collected(
+        job.run(partial(digest, tiling, clock, job.inputs.rows_estimate, paths), progress)
     )
+    if not tables or tables[0].is_empty():
+        raise nothing_left(job.inputs.name, job.tally)
+    return Activity(tiling, clock, job.tally, *tables)

@@ -11,15 +11,16 @@ from hailmap.arrays import Bools, Floats, Ints
 from hailmap.features.activity import Activity
 from hailmap.features.city import position
 from hailmap.geo.areas import Areas
-from hailmap.geo.clock import SLOTS
+from hailmap.geo.clock import SLOTS, Clock
 
+SLICE_ROWS = 1_000_000
 QUEUE_SHARE = 0.2
 """Where this share of fares follows a silent wait, it is a queue. Elsewhere it is a break."""
 
 
 @dataclass(frozen=True)
 class Exposure:
-    """Parallel arrays, with a row for each fare and for each area and half-hour of vacancy."""
+    """Parallel arrays, with a row for each fare and for each area and hour of vacancy."""
 
     day: Ints
     slot: Ints
@@ -58,10 +59,18 @@ def exposure(activity: Activity, areas: Areas, queues: bool = True) -> Exposure:
     fares = fares.filter(~queued | (queued.mean().over("key") >= QUEUE_SHARE) & queues).select(
         "key", "time", seconds="queue_s", left_s2=col("queue_s") ** 2 // 2, fares=1
     )
-    vacant = activity.vacancy.sort("time", "key").with_columns(fares=0)
-    key, time, seconds, left_s2, count = (c.to_numpy() for c in pl.concat([fares, vacant]))
-    clock, area = activity.clock, areas.number(key)
-    rows = Exposure(
-        clock.day(time), clock.slot(time), area, count * 1.0, seconds / 60, left_s2 / 3600
+    vacant = activity.vacancy.with_columns(fares=0)
+    rows = pl.concat([fares, vacant.select(fares.columns)], rechunk=False)
+    parts = [_numbered(part, activity.clock, areas) for part in rows.iter_slices(SLICE_ROWS)]
+    return Exposure(
+        *map(np.concatenate, zip(*parts or [_numbered(rows, activity.clock, areas)], strict=True))
     )
-    return rows.where(area >= 0)
+
+
+def _numbered(rows: pl.DataFrame, clock: Clock, areas: Areas) -> list[np.ndarray]:
+    key, time, seconds, left_s2, fares = (column.to_numpy() for column in rows)
+    area = areas.number(key)
+    numbers = (clock.day(time), clock.slot(time), area)
+    amounts = (fares, seconds / 60, left_s2 / 3600)
+    columns = [*(x.astype(np.int32) for x in numbers), *(x.astype(np.float32) for x in amounts)]
+    return [column[area >= 0] for column in columns]

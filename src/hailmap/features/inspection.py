@@ -2,8 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
@@ -14,13 +13,12 @@ from polars import col
 from scipy.spatial import KDTree
 
 from hailmap.config import config_text
-from hailmap.errors import InputError
 from hailmap.features.city import classified, position
 from hailmap.geo.distance import in_space
 from hailmap.ingest import osm
-from hailmap.ingest.buckets import buckets
 from hailmap.ingest.decisions import Group, as_tables, groups_of
-from hailmap.ingest.inputs import Inputs, open_inputs
+from hailmap.ingest.engines import open_job
+from hailmap.ingest.inputs import Inputs
 from hailmap.ingest.pois import read_pois
 from hailmap.ingest.sources import Input
 from hailmap.ingest.stretches import Bucket
@@ -83,19 +81,21 @@ def inspect(
     records = None if pois is None else read_pois(pois, settings)
     places = None if records is None else classified(records, settings.poi_classes)
     tree = None if places is None else KDTree(in_space(*position(places)))
-    inputs, tally = open_inputs(source, settings), Tally()
+    job = open_job(source, settings)
+    inputs, tally = job.inputs, job.tally
     hours: Counter[int] = Counter()
     intervals: Counter[int] = Counter()
     days: set[date] = set()
     searches = near = 0
-    for bucket in _buckets(inputs, settings, tally, progress):
+    for bucket in job.run(_timed, progress):
         starts = _local(bucket.trips["start_time"], inputs.timezone)
         hours.update(_counts(starts.dt.hour()))
         days.update(starts.dt.date().unique())
         searches += bucket.searches.height
         if bucket.legs is not None:
-            intervals.update(_counts(bucket.legs["leg_s"].cast(pl.Int64)))
-            quarters = (bucket.legs["time"] // QUARTER_S).unique() * QUARTER_S
+            quarters, leg_s, count = bucket.legs.collect()
+            for seconds, legs in zip(leg_s, count, strict=True):
+                intervals[seconds] += legs
             days.update(_local(quarters, inputs.timezone).dt.date())
         if tree is not None:
             pickups = in_space(*position(bucket.trips, "start_"))
@@ -122,15 +122,12 @@ def inspect(
     )
 
 
-def _buckets(
-    inputs: Inputs, settings: Inspecting, tally: Tally, progress: Progress
-) -> Iterator[Bucket]:
-    try:
-        yield from buckets(inputs, settings, tally, progress)
-    except InputError:
-        # That every row was rejected is a finding here, and no reason to stop.
-        if tally.kept or not tally.rows:
-            raise
+def _timed(bucket: Bucket, tally: Tally) -> Bucket:
+    """Reduce the legs to their counts by quarter of an hour and duration."""
+    if bucket.legs is None:
+        return bucket
+    counts = bucket.legs.group_by(col("time") // QUARTER_S * QUARTER_S, "leg_s").len()
+    return replace(bucket, legs=counts.collect().lazy())
 
 
 def _general(inputs: Inputs, settings: Inspecting) -> dict[str, Any]:

@@ -5,13 +5,13 @@ import polars as pl
 from polars import col
 
 from hailmap.arrays import Floats, Ints
-from hailmap.geo.clock import Clock
+from hailmap.geo.clock import HOUR_S, Clock
 from hailmap.geo.distance import east_of
 from hailmap.geo.grid import STREETS
 from hailmap.geo.zones import Tiling
 
-PERIOD_S = 1800
-"""Vacant minutes are summed by half-hour, which stays within a local hour nearly everywhere."""
+KEYS = ("time", "day", "key", "to")
+SHARD_ROWS = 2_000_000
 STEPS_A_CELL = 2
 MAX_STEPS = 40
 ROAD_LEG_S = 150
@@ -57,14 +57,18 @@ def _steps(legs: pl.DataFrame, tiling: Tiling) -> tuple[Ints, Floats, Floats, In
     return leg, share, ahead, key
 
 
-def vacancy(legs: pl.DataFrame, searches: pl.DataFrame, tiling: Tiling) -> pl.DataFrame:
+def vacancy(
+    legs: pl.DataFrame, searches: pl.DataFrame, tiling: Tiling, clock: Clock
+) -> pl.DataFrame:
     legs = legs.drop_nulls("search")
     leg, share, ahead, key = _steps(legs, tiling)
     seconds = legs["leg_s"].to_numpy()[leg]
     time = legs["time"].to_numpy()[leg] - ahead * seconds
     left_s = searches["end_time"].gather(legs["search"]).to_numpy()[leg] - time
     spent = np.maximum(np.rint(share * seconds), 1).astype(np.int64)
-    period = time.astype(np.int64) // PERIOD_S * PERIOD_S
+    time = time.astype(np.int64)
+    # Summed by local hour. A change of the clocks moves whole hours, so any time's offset serves.
+    period = time - (time + (clock.local(time[:1]) - time[:1]).sum()) % HOUR_S
     return summed(
         pl.DataFrame([key, period, spent, spent * left_s.astype(np.int64)], VACANCY, orient="col")
     )
@@ -92,18 +96,28 @@ def traffic(legs: pl.DataFrame, tiling: Tiling, clock: Clock) -> pl.DataFrame:
     return summed(pl.DataFrame(steps).cast(TRAFFIC))
 
 
-def streets(tracks: pl.DataFrame, trips: pl.DataFrame) -> pl.DataFrame:
+def streets(tracks: pl.DataFrame | None, trips: pl.DataFrame) -> pl.DataFrame:
     """The fixes of moving cabs, or else the ends of trips, counted in small squares."""
-    moving = tracks.filter(col("leg_m") >= MOVING_M_S * col("leg_s")).select("lat", "lon")
-    ends = [trips.select(lat=f"{end}_lat", lon=f"{end}_lon") for end in ("start", "end")]
-    lat, lon = moving if tracks.height else pl.concat(ends)
+    if tracks is None:
+        lat, lon = pl.concat(trips.select(lat=f"{e}_lat", lon=f"{e}_lon") for e in ("start", "end"))
+    else:
+        lat, lon = tracks.select(
+            "lat", "lon", moving=col("leg_m") >= MOVING_M_S * col("leg_s")
+        ).filter("moving")[:, :2]
     keys = pl.DataFrame({"key": STREETS.locate(lat.to_numpy(), lon.to_numpy())})
     return keys.group_by("key").agg(fixes=pl.len().cast(pl.Int64))
 
 
 def summed(table: pl.DataFrame) -> pl.DataFrame:
     """Merge the rows of one of these tables that are about the same place and time."""
-    return table.group_by(c for c in ("key", "to", "time", "day") if c in table.columns).sum()
+    keys, shards = [name for name in KEYS if name in table.columns], table.height // SHARD_ROWS + 1
+    # A large table goes shard by shard, as grouping takes several times its input's memory.
+    parts = (table.filter(col("key") % shards == shard) for shard in range(shards))
+    return (
+        pl.concat(part.group_by(keys).sum() for part in parts)
+        if shards > 1
+        else table.group_by(keys).sum()
+    )
 
 
 def with_paths(searches: pl.DataFrame, legs: pl.DataFrame) -> pl.DataFrame:

@@ -92,6 +92,8 @@ def _graph(edges: pl.DataFrame, size: int) -> csr_array:
 
 def _with_hops(edges: pl.DataFrame, rides: pl.DataFrame, size: int, min_a_m: float) -> pl.DataFrame:
     """Join what the graph leaves apart by the shortest trips that really led there."""
+    parts = connected_components(_graph(edges, size))[1]
+    rides = rides.filter(parts[rides["a"]] != parts[rides["b"]])
     hops = _both_ways(rides).group_by("a", "b").agg(pl.median("minutes"), pl.first("metres"))
     hops = hops.with_columns(col("minutes").clip(col("metres") * min_a_m / 2))
     hops = hops.sort("metres", "a", "b").drop("metres")

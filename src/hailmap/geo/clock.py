@@ -58,12 +58,19 @@ class Clock:
     def local(self, seconds: Ints) -> Ints:
         """Seconds since 1970 on the local wall clock."""
         steps, zone = seconds // OFFSET_STEP_S, self.zone
-        distinct = np.sort(np.unique_values(steps))
+        first, last = int(steps.min(initial=2**62)), int(steps.max(initial=0))
+        dense = last - first < steps.size
+        distinct = range(first, last + 1) if dense else np.unique(steps).tolist()
         offsets = [
             zone.utcoffset(datetime.fromtimestamp(step * OFFSET_STEP_S, zone)).total_seconds()  # type: ignore[union-attr]
-            for step in distinct.tolist()
+            for step in distinct
         ]
-        return seconds + np.array(offsets, np.int64)[distinct.searchsorted(steps)]
+        return (
+            seconds
+            + np.array(offsets, np.int64)[
+                steps - first if dense else np.searchsorted(distinct, steps)
+            ]
+        )
 
     def day(self, seconds: Ints) -> Ints:
         return self.local(seconds) // DAY_S

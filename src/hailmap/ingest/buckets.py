@@ -1,83 +1,151 @@
-"""Dealing rows into buckets of drivers on disk, so that memory follows the bucket."""
+"""From dealt rows to trips and searches, so that memory follows the bucket and not the input."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator
-from pathlib import Path
-from tempfile import TemporaryDirectory
+import os
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from hailmap.errors import InputError
-from hailmap.ingest.cleaning import clean_fixes, clean_trips, possible
+from hailmap.geo.clock import HOUR_S
+from hailmap.ingest import dealing
+from hailmap.ingest.cleaning import clean_fixes, clean_trips
+from hailmap.ingest.dealing import Part, Shelf, bucket_count, dealt, evidence_in, screened, shelf_in
 from hailmap.ingest.extent import Census, Extent
 from hailmap.ingest.inputs import Inputs
 from hailmap.ingest.orders import from_orders
 from hailmap.ingest.stays import from_stays
 from hailmap.ingest.stretches import Bucket, from_fixes, from_trips
-from hailmap.ingest.tally import Tally, account
+from hailmap.ingest.tally import ALWAYS, TIME, Tally, Window, account
 from hailmap.progress import Progress
-from hailmap.settings import Cleaning
+from hailmap.settings import Cleaning, Extraction
 
-BUCKET_ROWS = 1_500_000
+A = TypeVar("A")
+B = TypeVar("B")
+Digest = Callable[[Bucket, Tally], B]
+"""Reduces a bucket to what is wanted of it."""
+OVERFULL = 6
+"""A bucket this many times the usual size, as with a dominant driver, is taken in time windows."""
+THREADS = min(os.cpu_count() or 1, 4)
 
 
 def extract(rows: pl.DataFrame, extent: Extent, settings: Cleaning, tally: Tally) -> Bucket:
-    """Clean and cut all the fixes, or all the trip records, of some drivers."""
+    """Clean and cut the rows of some drivers. Only what begins in the tally's window is kept."""
     evidence = evidence_in(rows)
     tally.evidence.add(evidence)
     if evidence == "records":
-        return from_trips(clean_trips(rows, extent, settings, tally), extent, settings)
-    fixes = clean_fixes(rows, extent, settings, tally)
-    if evidence == "stay":
-        return from_stays(fixes, settings, tally)
-    if evidence == "order" and extent.only_orders:
-        return from_orders(fixes, extent, settings, tally)
-    return from_fixes(fixes, settings, tally)
+        found = from_trips(clean_trips(rows, extent, settings, tally), extent, settings)
+    else:
+        fixes = clean_fixes(rows, extent, settings, tally)
+        if evidence == "stay":
+            found = from_stays(fixes, settings, tally)
+        elif evidence == "order" and extent.only_orders:
+            found = from_orders(fixes, extent, settings, tally)
+        else:
+            found = from_fixes(fixes, settings, tally)
+    return found.within(tally.window)
 
 
-def evidence_in(rows: pl.DataFrame) -> str:
-    signs = {"start_time": "records", "occupied": "flag", "order": "order"}
-    return next((name for column, name in signs.items() if column in rows.columns), "stay")
+def digest_bucket(
+    shelf: Shelf,
+    key: str,
+    extent: Extent,
+    settings: Cleaning,
+    digest: Digest[B],
+    window: Window = ALWAYS,
+) -> tuple[list[B], Tally]:
+    """Every engine runs this on each bucket."""
+    found, total = [], Tally()
+    for part, frames in _windows(shelf, key, window, settings.context_s):
+        rows = pl.concat(frames, rechunk=True)
+        if part != ALWAYS:
+            rows = rows.filter(part.widened(settings.context_s).holds(TIME))
+        tally = Tally(window=part)
+        found.append(digest(extract(rows, extent, settings, tally), tally))
+        total.add(tally)
+    return found, total
 
 
-def buckets(
-    inputs: Inputs, settings: Cleaning, tally: Tally, progress: Progress
-) -> Iterator[Bucket]:
-    """Read all inputs, then yield their drivers bucket by bucket. `tally` counts the rows."""
-    tally.skipped = inputs.skipped
-    count = max(1, math.ceil(inputs.rows_estimate / BUCKET_ROWS))
+def _windows(
+    shelf: Shelf, key: str, window: Window, context_s: int
+) -> Iterator[tuple[Window, Iterable[pl.DataFrame]]]:
+    if shelf.rows[key] <= OVERFULL * dealing.BUCKET_ROWS:
+        yield window, shelf.frames(key)
+        return
+    counts = Counter[int]()
+    for frame in shelf.frames(key):
+        counts.update(dict(frame.filter(window.holds(TIME)).group_by(TIME // HOUR_S).len().rows()))
+    hours, rows = np.array(sorted(counts.items()), int).reshape(-1, 2).T
+    cuts = (HOUR_S * hours[1:][np.diff(np.cumsum(rows) // (2 * dealing.BUCKET_ROWS)) > 0]).tolist()
+    parts = list(map(Window, [window.start_s, *cuts], [*cuts, window.stop_s]))
+    with shelf_in(shelf.folder) as inner:
+        for frame in shelf.frames(key):
+            frame = frame.sort(TIME)
+            time = frame.select(TIME).to_series().to_numpy()
+            for number, part in enumerate(parts):
+                first, stop = time.searchsorted(part.widened(context_s))
+                if stop > first:
+                    inner.add([Part.of(str(number), frame[first:stop], packed=False)])
+        yield from ((parts[int(name)], inner.frames(name)) for name in inner.rows)
+
+
+def digest_shelf(
+    shelf: Shelf,
+    extent: Extent,
+    settings: Cleaning,
+    digest: Digest[B],
+    tally: Tally,
+    progress: Progress,
+    window: Window = ALWAYS,
+) -> Iterator[B]:
+    keys = sorted(shelf.rows)
+    results = _overlapped(
+        lambda key: digest_bucket(shelf, key, extent, settings, digest, window), keys, THREADS
+    )
+    for done, (found, counted) in enumerate(results, 1):
+        tally.add(counted)
+        yield from found
+        progress("Finding trips", done, len(keys))
+
+
+def digest_locally(
+    inputs: Inputs, settings: Extraction, digest: Digest[B], tally: Tally, progress: Progress
+) -> Iterator[B]:
+    """Read all inputs onto a shelf, then yield the digest of each bucket."""
     census = Census()
-    with TemporaryDirectory(prefix="hailmap-") as folder:
-        sizes: dict[Path, list[int]] = defaultdict(list)
-        for batch in inputs.batches(progress):
-            tally.rows += batch.height
-            ends = [""] if "time" in batch.columns else ["start_", "end_"]
-            batch = possible(batch, ends, tally)
-            census.add(batch, ends[0])
-            dealt = batch.with_columns(bucket=pl.col("driver").hash() % count)
-            for (bucket,), rows in dealt.partition_by(
-                "bucket", as_dict=True, include_key=False
-            ).items():
-                path = Path(folder, f"{evidence_in(batch)}-{bucket}")
-                blob = rows.write_ipc(None).getbuffer()
-                with path.open("ab") as file:
-                    sizes[path].append(file.write(blob))
-        if not sizes:
-            raise nothing_left(inputs, tally)
-        extent = census.extent()
-        for done, path in enumerate(sorted(sizes), 1):
-            with path.open("rb") as file:
-                rows = pl.concat(pl.read_ipc(file.read(size)) for size in sizes[path])
-            path.unlink()
-            yield extract(rows.rechunk(), extent, settings, tally)
-            progress("Finding trips", done, len(sizes))
+    with shelf_in(settings.temp_dir) as shelf:
+        batches = screened(read_ahead(inputs.batches(progress)), tally, census)
+        shelf.add(dealt(batches, bucket_count(inputs.rows_estimate)))
+        if shelf.rows:
+            yield from digest_shelf(shelf, census.extent(), settings, digest, tally, progress)
 
 
-def nothing_left(inputs: Inputs, tally: Tally) -> InputError:
-    more = f" and {len(inputs.files) - 1} more" if len(inputs.files) > 1 else ""
+def read_ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Parse the next batch while this one is dealt."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(next, batches, None)
+            yield batch
+
+
+def _overlapped(work: Callable[[A], B], items: Iterable[A], threads: int) -> Iterator[B]:
+    """Like `Executor.map`, but no further ahead than its threads, which bounds memory."""
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[B]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+
+
+def nothing_left(name: str, tally: Tally) -> InputError:
     return InputError(
-        f"{inputs.files[0].name}{more}: no trips found ({'; '.join(account(tally.summary()))}). "
+        f"{name}: no trips found ({'; '.join(account(tally.summary()))}). "
         "Give data that shows both ends of some trips, or set --columns or --occupied if the "
         "file was misread."
     )

@@ -91,7 +91,7 @@ def _spikes(fixes: pl.DataFrame, settings: Cleaning) -> pl.Series:
 
 def _one_a_second(fixes: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     """Keep one fix for each driver and second, chosen by value so that row order is irrelevant."""
-    key = col("driver").cast(pl.Categorical).to_physical().cast(pl.Int64) * 2**33 + col("time")
+    key = col("driver").to_physical().cast(pl.Int64) * 2**33 + col("time")
     fixes = fixes.with_columns(key=key).sort("key")
     repeat = (col("key") == col("key").shift()).fill_null(False)
     tied = fixes.select(repeat | repeat.shift(-1, fill_value=False)).to_series()

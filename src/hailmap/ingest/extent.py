@@ -1,8 +1,10 @@
 """Where and when the bulk of the data lies, so that stray rows can be told from it."""
 
+import math
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,6 +20,8 @@ STRAY_GAP_DAYS = 7
 STRAY_SHARE = 0.05
 """Days set apart from the rest are stray if they hold less than this share of a usual day."""
 PLACES_A_DEGREE = 100
+SAMPLE_ROWS = 50_000
+BULK = 0.99
 OFF_ORDER_SHARE = 0.02
 STRIP = 0.0005
 STRIPS = round(360 / STRIP) + 1
@@ -69,10 +73,11 @@ class Extent:
 class Census:
     """Counts of rows by time and place, gathered batch by batch."""
 
-    days: Counter[int] = field(default_factory=Counter)
+    hours: Counter[int] = field(default_factory=Counter)
     first_s: dict[int, int] = field(default_factory=dict)
-    strips: tuple[Ints, Ints] = field(
-        default_factory=lambda: (np.zeros(STRIPS, np.int64), np.zeros(STRIPS, np.int64))
+    """In each hour."""
+    strips: tuple[Counter[int], Counter[int]] = field(
+        default_factory=lambda: (Counter(), Counter())
     )
     """Rows by strip of latitude, and of longitude."""
     places: Counter[int] = field(default_factory=Counter)
@@ -81,24 +86,46 @@ class Census:
 
     def add(self, rows: pl.DataFrame, prefix: str) -> None:
         time, lat, lon = (col(prefix + name) for name in ("time", "lat", "lon"))
-        by_day = rows.group_by(day=time // DAY_S).agg(pl.len(), time.min())
-        for day, count, first_s in by_day.rows():
-            self.days[day] += count
-            self.first_s[day] = min(first_s, self.first_s.get(day, first_s))
+        hour, count, first_s = rows.group_by(hour=time // HOUR_S).agg(pl.len(), time.min())
+        found = Census(
+            Counter(dict(zip(hour, count, strict=True))), dict(zip(hour, first_s, strict=True))
+        )
+        every = 1 + rows.height // SAMPLE_ROWS
+        sample = rows.gather_every(every)
+
+        def counted(value: pl.Expr) -> dict[Any, int]:
+            return dict(sample.group_by(value).agg(pl.len() * every).rows())
+
         row, column = (((x + 180) * PLACES_A_DEGREE).cast(pl.Int32) for x in (lat, lon))
-        self.places.update(dict(rows.group_by(row * 2**16 + column).len().rows()))
+        found.places.update(counted(row * 2**16 + column))
         if prefix:
-            times = rows["start_time"].to_numpy()
-            self.time_step_s = int(np.gcd.reduce(times, initial=self.time_step_s))
+            found.time_step_s = int(np.gcd.reduce(rows["start_time"].to_numpy(), initial=0))
         if "order" in rows.columns:
-            self.on_order.update(dict((rows["order"] != 0).value_counts().rows()))
-            for counts, x in zip(self.strips, (lat, lon), strict=True):
-                strip, count = rows.group_by(((x + 180) / STRIP).cast(pl.Int32)).len()
-                counts[strip] += count.to_numpy()
+            found.on_order.update(counted(col("order") != 0))
+            for counts, x in zip(found.strips, (lat, lon), strict=True):
+                counts.update(counted(((x + 180) / STRIP).cast(pl.Int32)))
+        self.merge(found)
+
+    def merge(self, other: "Census") -> None:
+        for name in ("hours", "places", "on_order"):
+            getattr(self, name).update(getattr(other, name))
+        for counts, more in zip(self.strips, other.strips, strict=True):
+            counts.update(more)
+        self.first_s |= {
+            hour: min(s, self.first_s.get(hour, s)) for hour, s in other.first_s.items()
+        }
+        self.time_step_s = math.gcd(self.time_step_s, other.time_step_s)
+
+    def bulk_end_s(self) -> int:
+        """The start of the last hour of data, were it not for a few rows with a wrong clock."""
+        hours, rows = np.array(sorted(self.hours.items())).T
+        return int(hours[rows.cumsum().searchsorted(BULK * rows.sum())]) * HOUR_S
 
     def extent(self) -> Extent:
         row, column = divmod(max(sorted(self.places), key=self.places.__getitem__), 2**16)
-        days, rows = np.array(sorted(self.days.items())).T
+        hours, rows = np.array(sorted(self.hours.items())).T
+        days, day = np.unique(hours // 24, return_inverse=True)
+        rows = np.bincount(day, rows)
         spell = np.cumsum(np.diff(days, prepend=days[0]) > STRAY_GAP_DAYS)
         busiest = np.zeros(spell[-1] + 1)
         np.maximum.at(busiest, spell, rows)
@@ -107,19 +134,20 @@ class Census:
             lat=(row + 0.5) / PLACES_A_DEGREE - 180,
             lon=(column + 0.5) / PLACES_A_DEGREE - 180,
             stray_days=days[stray].tolist(),
-            first_s=self.first_s[days[~stray][0]],
+            first_s=self.first_s[hours[~stray[day]][0]],
             time_step_s=min(self.time_step_s, HOUR_S),
             only_orders=self.on_order[False] <= OFF_ORDER_SHARE * self.on_order.total(),
             box=(*_walls(self.strips[0]), *_walls(self.strips[1])),
         )
 
 
-def _walls(counts: Ints) -> tuple[float, float]:
+def _walls(strips: Counter[int]) -> tuple[float, float]:
     """Where fixes end abruptly on either side. A city's own traffic fades out instead."""
-    total, below = counts.sum(), counts.cumsum()
-    low, high = below.searchsorted([OUTSIDE_SHARE * total, (1 - OUTSIDE_SHARE) * total], "right")
-    if total < BOX_FIXES:
+    if (total := strips.total()) < BOX_FIXES:
         return -np.inf, np.inf
+    counts = np.bincount(list(strips), list(strips.values()), STRIPS).astype(int)
+    below = counts.cumsum()
+    low, high = below.searchsorted([OUTSIDE_SHARE * total, (1 - OUTSIDE_SHARE) * total], "right")
     usual = WALL_STRIPS * total / (high - low + 1)
 
     def abrupt(inside: Ints, outside: Ints) -> bool:

@@ -1,6 +1,6 @@
 """Open a fleet's files, and stream them as fixes and trip records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
@@ -57,14 +57,22 @@ class Inputs:
     zones: Zones | None = None
     zone_id: str | None = None
 
-    def batches(self, progress: Progress = silent) -> Iterator[pl.DataFrame]:
+    @property
+    def name(self) -> str:
+        more = len(self.files) - 1
+        return self.files[0].name + (f" and {more:,} more" if more else "")
+
+    def batches(
+        self, progress: Progress = silent, only: Iterable[int] | None = None
+    ) -> Iterator[pl.DataFrame]:
         """A row for every line of data, in WGS-84, as `TRIP_RECORD` or one of `SCHEMAS`.
 
-        Rows keep their order, but fixes in a repeated hour of local time come last.
+        Rows keep their order, but fixes in a repeated hour of local time come last. `only`
+        picks files by their number.
         """
         done = 0
         repeats: dict[str, list[pl.DataFrame]] = {}
-        for file, cells in self._cells():
+        for file, cells in self._cells(range(len(self.files)) if only is None else only):
             layout = file.layout
             shared = _shared(cells, layout, self.zones)
             if layout.kind == "trips":
@@ -82,11 +90,12 @@ class Inputs:
             yield clocks.settle_repeats(pl.concat(parts)).select(SCHEMAS[evidence].names())
         progress(STAGE, done, done)
 
-    def _cells(self) -> Iterator[tuple[InputFile, pl.DataFrame]]:
+    def _cells(self, numbers: Iterable[int]) -> Iterator[tuple[InputFile, pl.DataFrame]]:
         """Chunks joined across files of one layout, since small frames are slow to convert."""
         held: list[pl.DataFrame] = []
         first, rows = self.files[0], 0
-        for index, file in enumerate(self.files):
+        for index in numbers:
+            file = self.files[index]
             for chunk in filter(len, file.chunks()):
                 chunk = chunk.with_columns(file=pl.lit(index, pl.UInt32), stem=pl.lit(file.driver))
                 if held and (

@@ -55,7 +55,8 @@ def find_sources(inputs: Input) -> Iterator[Source | pl.LazyFrame]:
     """Each file, archive member and frame in `inputs`."""
     for one in find_files(inputs):
         if isinstance(one, Path):
-            yield from _unpack(str(one), partial(_file, one), one.stat().st_size, one)
+            whole = one.absolute()  # a Spark executor works in another folder
+            yield from _unpack(str(one), partial(_file, whole), one.stat().st_size, whole)
         else:
             yield one
 

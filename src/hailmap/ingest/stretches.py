@@ -8,7 +8,7 @@ from polars import col
 from hailmap.geo.distance import distance_m
 from hailmap.ingest.columns import TRIP
 from hailmap.ingest.extent import Extent
-from hailmap.ingest.tally import Tally
+from hailmap.ingest.tally import ALWAYS, Tally, Window
 from hailmap.settings import Cleaning
 
 WALKING_M_S = 2.0
@@ -35,10 +35,22 @@ class Bucket:
     trips: pl.DataFrame
     searches: pl.DataFrame
     """The columns of trips but the fare. `queue_s` is the length of a silent wait, or 0."""
-    legs: pl.DataFrame | None = None
+    legs: pl.LazyFrame | None = None
     """Pairs of consecutive fixes, each with the row of its `search`, if that had no silence."""
     tracked: bool = False
     """Whether `legs` cover the searches. Otherwise a search is only a gap between trips."""
+
+    def within(self, window: Window) -> "Bucket":
+        """What begins in a window. A search's legs go with it."""
+        if window == ALWAYS:
+            return self
+        inside, legs = window.holds(col("start_time")), self.legs
+        kept = self.searches.select(inside).to_series()
+        if legs is not None:
+            search = col("search")
+            own = pl.coalesce(pl.lit(kept).gather(search), window.holds(col("time")))
+            legs = legs.filter(own).with_columns(search=pl.lit(kept.cum_sum()).gather(search) - 1)
+        return Bucket(self.trips.filter(inside), self.searches.filter(kept), legs, self.tracked)
 
 
 def from_fixes(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Bucket:
@@ -58,6 +70,7 @@ def from_fixes(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Bucket:
     stretches = _changes(tally.set_aside(stretches, {"vacant flicker": vacant_flicker}))
     moved_m = distance_m(col("lat"), col("lon"), col("end_lat"), col("end_lon"))
     parked = (moved_m < settings.min_trip_m) & (metres < WALKING_M_S * seconds)
+    parked &= seconds <= settings.max_trip_s
     stretches = _changes(
         tally.set_aside(
             stretches,
@@ -126,7 +139,7 @@ def _changes(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def legs_of(fixes: pl.DataFrame, searches: pl.DataFrame | None = None) -> pl.DataFrame:
+def legs_of(fixes: pl.DataFrame, searches: pl.DataFrame | None = None) -> pl.LazyFrame:
     legs = fixes.lazy().with_columns(from_lat=col("lat").shift(), from_lon=col("lon").shift())
     if searches is None:
         legs = legs.with_columns(search=pl.lit(None, pl.UInt32))
@@ -138,7 +151,7 @@ def legs_of(fixes: pl.DataFrame, searches: pl.DataFrame | None = None) -> pl.Dat
             .with_columns(search=pl.when(col("row") <= col("end_row")).then("search"))
         )
     names = ("search", "time", "from_lat", "from_lon", "lat", "lon", "leg_s", "leg_m")
-    return legs.filter(~col("cut")).select(names).collect()
+    return legs.filter(~col("cut")).select(names)
 
 
 def spanned(firsts: pl.DataFrame, lasts: pl.DataFrame) -> pl.DataFrame:
@@ -151,8 +164,19 @@ def spanned(firsts: pl.DataFrame, lasts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def in_order(stretches: pl.DataFrame) -> pl.DataFrame:
+    """By driver and time. The drivers are ranked first, as numbers sort far faster than text."""
+    drivers = stretches["driver"].unique().sort()
+    rank = (
+        col("driver")
+        .to_physical()
+        .replace_strict(drivers.to_physical(), pl.int_range(len(drivers), eager=True))
+    )
+    return stretches.sort(rank.cast(pl.Int64) * 2**33 + col("start_time"), maintain_order=True)
+
+
 def as_trips(stretches: pl.DataFrame) -> pl.DataFrame:
-    return stretches.with_columns(fare=None).select(TRIP.names()).cast(TRIP)
+    return stretches.with_columns(fare=None).select(TRIP.names()).cast({"fare": pl.Float64})
 
 
 def gaps(trips: pl.DataFrame, settings: Cleaning, seen: pl.Expr | bool = True) -> pl.DataFrame:

@@ -1,12 +1,32 @@
 """The account of every row: rows in = kept + rejected by reason."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
+import polars.selectors as cs
 
 EXAMPLES = 3
+CARRIED = 2**32 - 1
+"""The file number of rows that an earlier run has already counted."""
+TIME = cs.by_name("time", "start_time", require_all=False).as_expr()
+"""When a fix was taken, or a trip or search began."""
+
+
+class Window(NamedTuple):
+    start_s: int
+    stop_s: int
+
+    def holds(self, time: pl.Expr) -> pl.Expr:
+        return time.is_between(self.start_s, self.stop_s, "left")
+
+    def widened(self, seconds: int) -> "Window":
+        return Window(self.start_s - seconds, self.stop_s + seconds)
+
+
+ALWAYS = Window(0, 2**40)
 
 
 @dataclass
@@ -21,6 +41,31 @@ class Tally:
     """What showed the pick-ups: flag, order, stay or records."""
     skipped: dict[str, str] = field(default_factory=dict)
     """The files that hold no rows to read, and why."""
+    window: Window = ALWAYS
+    """Rows outside it are context, which another tally counts."""
+
+    @classmethod
+    def of(cls, summaries: Iterable[dict[str, Any]]) -> "Tally":
+        total = cls()
+        for one in summaries:
+            counts = Counter(one["rejected"]), Counter(one["set_aside"])
+            total.add(cls(one["rows"], counts[0], {}, counts[1], set(one["evidence"])))
+        return total
+
+    def add(self, other: "Tally") -> None:
+        self.rows += other.rows
+        self.rejected += other.rejected
+        self.stretches += other.stretches
+        self.evidence |= other.evidence
+        for reason, rows in other.examples.items():
+            self._note(reason, rows)
+
+    def _note(self, reason: str, rows: list[tuple[int, int]]) -> None:
+        self.examples[reason] = sorted([*self.examples.get(reason, []), *rows])[:EXAMPLES]
+
+    def _own(self, rows: pl.DataFrame) -> pl.Expr:
+        time = "start_time" if "start_time" in rows.columns else "time"
+        return pl.lit(True) if self.window == ALWAYS else self.window.holds(pl.col(time))
 
     @property
     def kept(self) -> int:
@@ -31,21 +76,19 @@ class Tally:
         failing = rows.select(pl.any_horizontal(*tests.values()).fill_null(False)).to_series()
         if not failing.any():
             return rows
-        for (reason,), failed in (
-            rows.select("file", "line", reason=first_reason(tests))
-            .filter(failing)
-            .partition_by("reason", as_dict=True, include_key=False)
-            .items()
-        ):
+        reasons = rows.select("file", "line", reason=first_reason(tests), own=self._own(rows))
+        counted = reasons.filter(failing).filter("own", pl.col("file") != CARRIED).drop("own")
+        for (reason,), failed in counted.partition_by("reason", as_dict=True).items():
             self.rejected[reason] += failed.height
-            first = failed.bottom_k(EXAMPLES, by=["file", "line"]).rows()
-            self.examples[reason] = sorted([*self.examples.get(reason, []), *first])[:EXAMPLES]
+            self._note(
+                reason, failed["file", "line"].bottom_k(EXAMPLES, by=["file", "line"]).rows()
+            )
         return rows.filter(~failing)
 
     def set_aside(self, stretches: pl.DataFrame, tests: dict[str, pl.Expr]) -> pl.DataFrame:
         """Drop the stretches that fail a test, and count them."""
-        reasons = stretches.select(first_reason(tests)).to_series()
-        self.stretches.update(dict(reasons.drop_nulls().value_counts().rows()))
+        reasons, own = stretches.select(reason=first_reason(tests), own=self._own(stretches))
+        self.stretches.update(dict(reasons.filter(own).drop_nulls().value_counts().rows()))
         return stretches.filter(reasons.is_null())
 
     def summary(self) -> dict[str, Any]:

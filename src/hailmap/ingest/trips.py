@@ -6,9 +6,10 @@ from typing import Any
 import polars as pl
 from polars import col
 
-from hailmap.ingest.buckets import buckets, nothing_left
-from hailmap.ingest.inputs import open_inputs
+from hailmap.ingest.buckets import nothing_left
+from hailmap.ingest.engines import open_job
 from hailmap.ingest.sources import Input
+from hailmap.ingest.stretches import Bucket, in_order
 from hailmap.ingest.tally import Tally
 from hailmap.progress import Progress, silent
 from hailmap.settings import Extraction
@@ -23,20 +24,23 @@ class Extracted:
 
 def extract_trips(source: Input, *, progress: Progress = silent, **options: Any) -> Extracted:
     """Clean traces or trip records. Times come back in the city's zone."""
-    settings = Extraction.of(options)
-    inputs, tally = open_inputs(source, settings), Tally()
-    found = [(b.trips, b.searches) for b in buckets(inputs, settings, tally, progress)]
+    job = open_job(source, Extraction.of(options))
+    found, tally = list(job.run(_tables, progress)), job.tally
+    if not any(trips.height for trips, _ in found):
+        raise nothing_left(job.inputs.name, tally)
     local = (
         (col("start_time", "end_time") * 1_000_000)
         .cast(pl.Datetime("us", "UTC"))
-        .dt.convert_time_zone(inputs.timezone)
+        .dt.convert_time_zone(job.inputs.timezone)
     )
     trips, searches = (
-        pl.concat(parts).sort("driver", "start_time", maintain_order=True).with_columns(local)
+        in_order(pl.concat(parts)).with_columns(local, col("driver").cast(pl.String))
         for parts in zip(*found, strict=True)
     )
-    if trips.is_empty():
-        raise nothing_left(inputs, tally)
     if "stay" in tally.evidence:
         trips = trips.with_columns(inferred=True)
     return Extracted(trips if trips["fare"].count() else trips.drop("fare"), searches, tally)
+
+
+def _tables(bucket: Bucket, tally: Tally) -> tuple[pl.DataFrame, pl.DataFrame]:
+    return bucket.trips, bucket.searches

@@ -4,7 +4,7 @@ Its second layer, a path-size logit, picks routes and does not change the scores
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class ATLA:
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
         zones: dict[tuple[int, float], Ints] = {}
 
-        def make(task: Task, core: float, attraction_power: float, cost_power: float) -> Self:
+        def make(task: Task, core: float, attraction_power: float, cost_power: float) -> Any:
             if (id(task), core) not in zones:
                 zones[id(task), core] = _zones(task, core)
             zone, pickups, counts = zones[id(task), core], task.pickups, task.counts() + 0.1

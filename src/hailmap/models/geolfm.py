@@ -1,7 +1,7 @@
 """GeoLFM, reconstructed: driver x place factors, tied to attributes and to neighbouring places."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class GeoLFM:
 
         near = Pools.of(task.places.lat, task.places.lon).spaces["near"]
 
-        def make(task: Task, rank: int, geography: float, timed: int) -> Self:
+        def make(task: Task, rank: int, geography: float, timed: int) -> Any:
             """Alternating least squares on log counts."""
             counts, attributes = np.log1p(by_driver(task)), task.attributes()
             explain, eye = np.linalg.pinv(attributes), np.eye(rank)

@@ -1,7 +1,7 @@
 """Top-k, IBCF and their combination (section 5.2), reconstructed."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -47,7 +47,7 @@ class TopKIBCF:
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
         fitted: dict[int, tuple[TopK, IBCF]] = {}
 
-        def make(task: Task, k: int) -> Self:
+        def make(task: Task, k: int) -> Any:
             if id(task) not in fitted:
                 fitted[id(task)] = (
                     TopK.fit(task, settings, progress),

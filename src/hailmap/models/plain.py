@@ -1,7 +1,7 @@
 """Plain rivals, which any method should have to beat."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Busiest:
 
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
-        def make(task: Task, adjacent: float, always: float) -> Self:
+        def make(task: Task, adjacent: float, always: float) -> Any:
             blend = TIMES["slot"] + adjacent * TIMES["adjacent"] + always
             return cls((blend @ by_slot(task)).astype(np.float32))
 
@@ -61,7 +61,7 @@ class BusiestNearby:
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
         fitted: dict[int, Busiest] = {}
 
-        def make(task: Task, near_m: float, power: float) -> Self:
+        def make(task: Task, near_m: float, power: float) -> Any:
             if id(task) not in fitted:
                 fitted[id(task)] = Busiest.fit(task, settings, progress)
             return cls(fitted[id(task)], near_m, power)
@@ -78,7 +78,7 @@ class History(Preferences):
 
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
-        def make(task: Task, prior: float, timed: int) -> Self:
+        def make(task: Task, prior: float, timed: int) -> Any:
             everyone = task.counts() / len(task.pickups)
             return cls(
                 by_driver(task) + (prior * everyone).astype(np.float32), profile(task) ** timed

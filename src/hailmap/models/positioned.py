@@ -18,6 +18,8 @@ from hailmap.settings import Learning
 
 CANDIDATES = 400
 """A cab's next pick-up is learned among this many areas around its drop-off."""
+PAIRS = 2_000_000
+"""In a very large city there are fewer, so that origins x candidates stays under this."""
 RINGS = 40
 RING_M = 100
 NEAR_M = 200
@@ -75,7 +77,7 @@ def _lessons(known: Task, *tasks: Task) -> list[Lesson]:
     where, busy = in_space(places.lat, places.lon), np.flatnonzero(counts)
     origins = np.unique(np.concatenate([task.pickups.origin for task in tasks]))
     origins = origins[origins >= 0]
-    width = min(CANDIDATES, len(busy))
+    width = min(CANDIDATES, len(busy), PAIRS // max(len(origins), 1) + 1)
     apart_m, near = KDTree(where[busy]).query(where[origins], range(1, width + 1), workers=-1)
     order = np.argsort(near)
     near, apart_m = (
@@ -94,9 +96,10 @@ def _lessons(known: Task, *tasks: Task) -> list[Lesson]:
         keys = start * len(places) + task.pickups.place
         pair = pair_keys.searchsorted(keys).clip(max=len(pair_keys) - 1)
         usable = (task.pickups.origin >= 0) & (pair_keys[pair] == keys)
-        pickups, pair = task.pickups.where(usable), pair[usable]
+        pickups, examples = task.pickups, np.flatnonzero(usable).astype(np.int32)
 
         def draw(chosen: Ints, rng: np.random.Generator) -> Examples:
+            chosen = examples[chosen]
             rivals = urns.draw(group[pair[chosen]], DeepFM.rivals, rng)
             pairs = np.column_stack([pair[chosen], rivals])
             place, cab = (
@@ -110,6 +113,6 @@ def _lessons(known: Task, *tasks: Task) -> list[Lesson]:
                 asking_rows(pickups, chosen, rng) | rows, offset, np.zeros((len(pairs), 0))
             )
 
-        return Lesson(sides, len(pickups), draw)
+        return Lesson(sides, len(examples), draw)
 
     return list(map(lesson, tasks))

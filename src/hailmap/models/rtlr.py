@@ -1,7 +1,7 @@
 """RTLR, reconstructed: a Gaussian process over groups of places, hours and earlier drop-offs."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,9 +28,9 @@ class RTLR:
 
         where = in_space(task.places.lat, task.places.lon)
 
-        def make(task: Task, groups: int, length: float) -> Self:
+        def make(task: Task, groups: int, length: float) -> Any:
             pickups, counts = task.pickups, task.counts()
-            groups = min(groups, np.count_nonzero(counts))
+            groups = min(groups, int(np.count_nonzero(counts)))
             means = KMeans(groups, random_state=settings.seed).fit(
                 where[counts > 0], None, counts[counts > 0]
             )

@@ -1,7 +1,7 @@
 """UBCF, reconstructed: the counts of the most similar drivers, with popular places damped."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ BLOCK_DRIVERS = 1000
 class UBCF(Preferences):
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
-        def make(task: Task, neighbours: int, damping: float, timed: int) -> Self:
+        def make(task: Task, neighbours: int, damping: float, timed: int) -> Any:
             counts = by_driver(task)
             tastes = np.log1p(counts) / np.log(2 + task.counts(), dtype=np.float32) ** damping
             tastes /= np.linalg.norm(tastes, axis=1, keepdims=True) + 1e-9

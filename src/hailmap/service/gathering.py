@@ -2,8 +2,8 @@
 
 import asyncio
 
-from hailmap.advice.answers import Advice
-from hailmap.advice.model import Cab, Model
+from hailmap.advice.answers import Advice, Cab
+from hailmap.advice.model import Model
 from hailmap.settings import Asking
 
 
