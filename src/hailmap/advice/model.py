@@ -113,7 +113,7 @@ class Model:
         for row, number, best, *values in zip(
             query.tolist(), area.tolist(), points[:, :POINTS].tolist(), *figures, strict=True
         ):
-            parts = (*heads[number], [stops[p] for p in best if p >= 0], *values)
+            parts: Any = (*heads[number], [stops[p] for p in best if p >= 0], *values)
             advice[row].areas.append(Area(*parts))
         return advice
 

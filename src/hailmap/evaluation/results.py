@@ -19,7 +19,7 @@ def ratio(
 
     `top` may have a row for each seed, and then seeds are resampled too.
     """
-    top, bottom = np.atleast_2d(top)[:, bottom > 0], bottom[bottom > 0]
+    top, bottom = np.atleast_2d(top.astype(float))[:, bottom > 0], bottom[bottom > 0]
     if not len(bottom):
         return dict.fromkeys(COLUMNS[3:])
     rng = np.random.default_rng(0)

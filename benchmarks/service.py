@@ -1,0 +1,100 @@
+"""Load on a real server over loopback, with wrk: throughput, latency and model swaps.
+
+Usage: python benchmarks/service.py MODEL
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlencode
+from urllib.request import urlopen
+
+import numpy as np
+
+import hailmap
+
+ADDRESS = "http://127.0.0.1:8077"
+CONNECTIONS, SECONDS, SWAPS = 64, 6, 20
+SCRIPT = """
+local paths, n = {}, 0
+for line in io.lines("%s") do paths[#paths + 1] = line end
+request = function() n = n %% #paths + 1; return wrk.format("GET", paths[n]) end
+"""
+
+
+def queries(model: hailmap.Model, hours: range) -> list[str]:
+    """Cabs with known drivers, placed as pick-ups are."""
+    rng, weight = np.random.default_rng(0), model.pickups.sum(0)
+    area = rng.choice(len(weight), 50_000, p=weight / weight.sum())
+    lats, lons = (x[area] + rng.uniform(-0.001, 0.001, len(area)) for x in model.areas.centres)
+    drivers, times = rng.choice(model.drivers or [""], len(area)), rng.choice(hours, len(area))
+    cabs = zip(lats.round(5), lons.round(5), drivers, times, strict=True)
+    return [
+        "/v1/recommendations?"
+        + urlencode({"lat": lat, "lon": lon, "driver": driver, "time": f"2024-06-04T{hour:02}:20"})
+        for lat, lon, driver, hour in cabs
+    ]
+
+
+def load(
+    folder: Path, paths: list[str], rate: float = 0, seconds: int = SECONDS
+) -> subprocess.Popen:
+    (folder / "paths").write_text("\n".join(paths))
+    script = SCRIPT % (folder / "paths")
+    if rate:
+        script += (
+            f"delay = function() return math.random(0, {round(2000 * CONNECTIONS / rate)}) end"
+        )
+    (folder / "load.lua").write_text(script)
+    options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--latency", "-s", folder / "load.lua"]
+    return subprocess.Popen(["wrk", *options, ADDRESS], stdout=subprocess.PIPE, text=True)
+
+
+def outcome(name: str, wrk: subprocess.Popen) -> float:
+    text = wrk.communicate()[0]
+    rate, p99 = (
+        float(re.search(r"Requests/sec:\s+(\S+)", text)[1]),
+        re.search(r"99%\s+(\S+)", text)[1],
+    )
+    faults = re.findall(r"(?:Socket errors|Non-2xx).*", text) or "none"
+    print(f"{name}: {rate:,.0f} requests/s, p99 {p99}, faults: {faults}")
+    return rate
+
+
+def main(model_file: str) -> None:
+    model = hailmap.load(model_file)
+    now, any_hour = queries(model, range(18, 19)), queries(model, range(24))
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        live = shutil.copy(model_file, folder / "live")
+        command = [sys.executable, "-m", "hailmap", "serve", live, "--port", ADDRESS[-4:]]
+        server = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        try:
+            for _ in range(100):
+                with suppress(OSError), urlopen(f"{ADDRESS}/readyz"):
+                    break
+                time.sleep(0.1)
+            empty = outcome("empty endpoint", load(folder, ["/healthz"]))
+            outcome("first requests", load(folder, now, seconds=2))
+            full = outcome("recommendations, one hour", load(folder, now))
+            print(f"ratio: {full / empty:.2f}")
+            outcome("at half that load", load(folder, now, full / 2))
+            outcome("recommendations, any hour", load(folder, any_hour))
+            wrk = load(folder, now, seconds=SWAPS + 2)
+            for _ in range(SWAPS):
+                Path(shutil.copy(model_file, folder / "next")).replace(live)
+                time.sleep(1)
+            outcome(f"during {SWAPS} swaps", wrk)
+            with urlopen(f"{ADDRESS}/metrics") as metrics:
+                print(*re.findall(r"^hailmap_model_reloads_total.*", metrics.read().decode(), re.M))
+        finally:
+            server.terminate()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
