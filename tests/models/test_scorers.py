@@ -17,7 +17,8 @@ from hailmap.progress import silent
 from hailmap.settings import Learning
 
 each_scorer = pytest.mark.parametrize("name", SCORERS)
-TABLE = Rows(*np.ix_(range(9), range(48), range(12)), np.array(0), np.full(12, 500.0))
+# The cab is midway between the two planted places.
+TABLE = Rows(*np.ix_(range(9), range(48), range(12)), np.array(6), np.full(12, 500.0))
 TIMELESS = {"constant", "nearest", "DG", "DGA"}
 
 
