@@ -9,7 +9,7 @@ from hailmap.geo.distance import DEGREE_M
 def pickups_at(place, north_m=0.0, east_m=0.0, slot=8, driver=1):
     """Pick-ups over ten days, at metres from a place on the equator. Searches began nearby."""
     place, north_m, east_m, slot, driver = np.broadcast_arrays(place, north_m, east_m, slot, driver)
-    origin = (place + np.random.default_rng(0).integers(-3, 4, len(place))).clip(0, place.max())
+    origin = (place + np.random.default_rng(1).integers(-3, 4, len(place))).clip(0, place.max())
     day = np.arange(len(place)) * 10 // len(place)
     return Pickups(
         driver=driver,

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hailmap.advice.answers import Advice
     from hailmap.advice.building import build
     from hailmap.advice.model import Model, load
+    from hailmap.advice.offline import score_table
     from hailmap.evaluation.experiments import evaluate
     from hailmap.evaluation.replay import replay
     from hailmap.features.inspection import inspect
@@ -28,6 +29,7 @@ __all__ = [
     "load",
     "prepare",
     "replay",
+    "score_table",
     "serve",
     "write_report",
 ]
@@ -38,6 +40,7 @@ _HOMES = {
     "Model": "advice.model",
     "load": "advice.model",
     "build": "advice.building",
+    "score_table": "advice.offline",
     "evaluate": "evaluation.experiments",
     "replay": "evaluation.replay",
     "inspect": "features.inspection",

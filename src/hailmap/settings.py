@@ -174,9 +174,15 @@ class Learning(Classing, Gridding):
     point_radius_m: float = setting(40.0, "Pick-ups this near a point back it.", (10, 200))
     min_point_pickups: int = setting(5, "The pick-ups that must back a point.", (1, 10_000))
     embedding: int = setting(16, "The length of an embedding.", (1, 256))
-    hidden: int = setting(32, "The width of the first deep layer; the second is half.", (2, 1024))
+    hidden: int = setting(16, "The width of the first deep layer; the second is half.", (2, 1024))
     max_epochs: int = setting(20, "Training stops here at the latest.", (1, 1000))
     seed: int = setting(0, "The same seed gives the same model.", (0, 2**31 - 1))
+    device: str = setting("cpu", "Where to train: cpu, or gpu with the extra of that name.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.device not in ("cpu", "gpu"):
+            raise InputError(f"device is {self.device!r}: give cpu or gpu.")
 
 
 @dataclass(frozen=True, kw_only=True)

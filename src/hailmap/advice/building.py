@@ -1,8 +1,10 @@
 """From files to a model."""
 
-from dataclasses import asdict, replace
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from dataclasses import asdict
 from datetime import datetime
 from importlib.metadata import version
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ import numpy as np
 from hailmap.advice.charting import chart, named_polygons
 from hailmap.advice.forecasting import learn_prospects
 from hailmap.advice.model import Model
+from hailmap.advice.prospects import Prospects
 from hailmap.advice.stops import Stops
 from hailmap.config import PATHS
 from hailmap.errors import InputError
@@ -22,9 +25,14 @@ from hailmap.geo.polygons import read_polygons
 from hailmap.ingest.pois import read_pois
 from hailmap.ingest.sources import Input
 from hailmap.models.counts import by_slot
+from hailmap.models.devices import device_named
 from hailmap.models.registry import scorer_named
+from hailmap.models.scorer import Scorer
 from hailmap.progress import Progress, named, silent
 from hailmap.settings import Settings
+
+SIDE_BY_SIDE_TRIPS = 1_000_000
+"""With more, memory matters more than the seconds saved."""
 
 
 def build(
@@ -40,6 +48,7 @@ def read_city(
 ) -> City:
     # The small inputs go first, so that a fault in them does not wait for the traces.
     scorer_named(settings.method), scorer_named(settings.point_method)
+    device_named(settings.device)
     if settings.tariff is not None:
         parse_tariff(settings.tariff)
     if settings.names:
@@ -62,15 +71,33 @@ def read_city(
 
 
 def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
-    model = fit_demand(city, fit_stops(city, settings, progress), settings, progress)
-    model = replace(
-        model, prospects=learn_prospects(city, settings, named(progress, "Learning waits"))
-    )
+    """One small network cannot keep two cores busy, so the three are trained side by side."""
+    leaving = Event()
+
+    def report(stage: str, done: float, total: float) -> None:
+        if leaving.is_set():
+            raise CancelledError
+        progress(stage, done, total)
+
+    with ThreadPoolExecutor(3 if len(city.task.pickups) < SIDE_BY_SIDE_TRIPS else 1) as pool:
+        try:
+            stops = pool.submit(fit_stops, city, settings, report)
+            demand = pool.submit(fit_demand, city, settings, report)
+            waits = pool.submit(learn_prospects, city, settings, named(report, "Learning waits"))
+            model = assembled(city, settings, demand.result(), stops.result(), waits.result())
+        finally:
+            leaving.set()
+            pool.shutdown(cancel_futures=True)
     return model.forbidding(settings.no_pickup) if settings.no_pickup else model
 
 
-def fit_demand(city: City, stops: Stops, settings: Settings, progress: Progress = silent) -> Model:
-    """A model that knows only what the paper's does."""
+def fit_demand(city: City, settings: Settings, progress: Progress = silent) -> Scorer:
+    return scorer_named(settings.method).fit(city.task, settings, named(progress, "Learning areas"))
+
+
+def assembled(
+    city: City, settings: Settings, demand: Scorer, stops: Stops, prospects: Prospects | None = None
+) -> Model:
     pickups = by_slot(city.task).astype(np.int32)
     return Model(
         areas=city.areas,
@@ -78,11 +105,9 @@ def fit_demand(city: City, stops: Stops, settings: Settings, progress: Progress 
         drivers=city.drivers,
         pickups=pickups,
         advisable=pickups.sum(0) > 0,
-        demand=scorer_named(settings.method).fit(
-            city.task, settings, named(progress, "Learning areas")
-        ),
+        demand=demand,
         stops=stops,
-        prospects=None,
+        prospects=prospects,
         atlas=chart(city, stops, settings),
         facts=_facts(city, settings),
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from hailmap.advice.building import fit_demand, fit_stops, read_city
+from hailmap.advice.building import assembled, fit_demand, fit_stops, read_city
 from hailmap.advice.model import Model
 from hailmap.advice.stops import Stops
 from hailmap.errors import InputError
@@ -26,12 +26,13 @@ from hailmap.models.scorer import Scorer
 from hailmap.progress import Progress, silent
 from hailmap.settings import Evaluating
 
+PAPER = "STC_DeepFM"
 RIVALS = ("constant", "nearest", "busiest", "history", "busiest_decay")
 LISTED = {
     "contexts": (*RIVALS, "DG", "DGT", "DGA", "DGTA"),
     "methods": (*RIVALS, "UBCF", "ATLA", "RTLR", "GeoLFM", "FM", "STC_DeepFM", "demand"),
     "points": ("constant", "history", "Top-k", "IBCF", "Top-k+IBCF", "FM"),
-    "cells": ("STC_DeepFM",),
+    "cells": (PAPER,),
 }
 NEED_A_CAB = ("nearest", "busiest_decay", "demand")
 MIN_TRIPS = 500
@@ -110,8 +111,8 @@ class _Bench:
     def _models(self) -> list[Model]:
         assert self.holdout
         city = self.holdout.earlier
-        none = Stops.none(len(city.areas))
-        return [fit_demand(city, none, replace(s, method="STC_DeepFM")) for s in self.seeded]
+        none, papers = Stops.none(len(city.areas)), (replace(s, method=PAPER) for s in self.seeded)
+        return [assembled(city, s, fit_demand(city, s), none) for s in papers]
 
     def points(self, method: str) -> Iterator[Row]:
         if self.holdout and self.holdout.earlier.has_points:
@@ -136,7 +137,7 @@ class _Bench:
                 Stops.none(len(city.areas)) if fine else fit_stops(city, s) for s in self.seeded
             )
             models = [
-                fit_demand(city, x, replace(s, method=method))
+                assembled(city, s, fit_demand(city, replace(s, method=method)), x)
                 for x, s in zip(stops, self.seeded, strict=True)
             ]
             label = f"{cell_m} m grid alone" if fine else f"{cell_m} m areas, then points"

@@ -8,6 +8,7 @@ of fields, and no table of rows is ever stored.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import matmul
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,22 +72,24 @@ def initial_weights(
 
 
 def encode(xp: Any, weights: Weights, fields: Side) -> Code:
+    """All fields go through one matrix product, as small products cost far more than their size."""
     ids, numbers = fields
-    count = ids.shape[-1]
-    scaled, first = weights["numbers"], weights["first"]
-    total = numbers @ scaled
-    squares = numbers**2 @ (scaled[:, 1:] ** 2).sum(-1)
-    hidden = numbers @ xp.einsum("fk,fkh->fh", scaled[:, 1:], first[count:])
-    for field in range(count):
-        embedded = weights["ids"][ids[..., field]]
-        total = total + embedded
-        squares = squares + (embedded[..., 1:] ** 2).sum(-1)
-        hidden = hidden + embedded[..., 1:] @ first[field]
+    count, scaled, first = ids.shape[-1], weights["numbers"], weights["first"]
+    embedded = weights["ids"][ids]
+    vectors = embedded[..., 1:]
+    inputs = xp.concatenate([vectors.reshape(*ids.shape[:-1], -1), numbers], -1)
+    layer = [
+        first[:count].reshape(count * first.shape[1], first.shape[2]),
+        (scaled[:, 1:, None] * first[count:]).sum(1),
+    ]
+    total = embedded.sum(-2) + numbers @ scaled
+    squares = (vectors**2).sum((-2, -1)) + (numbers**2 * (scaled[:, 1:] ** 2).sum(-1)).sum(-1)
     vector = total[..., 1:]
-    return Code(total[..., 0] + 0.5 * ((vector**2).sum(-1) - squares), vector, hidden)
+    bias = total[..., 0] + 0.5 * ((vector**2).sum(-1) - squares)
+    return Code(bias, vector, inputs @ xp.concatenate(layer))
 
 
-def forward(xp: Any, head: Weights, codes: Sequence[Code]) -> Array:
+def forward(xp: Any, head: Weights, codes: Sequence[Code], product: Any = matmul) -> Array:
     """The logit of each row. Codes broadcast, so put the smallest first."""
     logit, vector, hidden = codes[0]
     logit, hidden = logit + head["bias"][0], hidden + head.get("b0", 0)
@@ -100,7 +103,8 @@ def forward(xp: Any, head: Weights, codes: Sequence[Code]) -> Array:
     rows = hidden.shape[:-1]
     hidden = hidden.reshape(-1, hidden.shape[-1])
     for n in range(len(head) // 2):
-        hidden = xp.maximum(hidden + head[f"b{n}"] if n else hidden, 0) @ head[f"w{n}"]
+        active, layer = xp.maximum(hidden + head[f"b{n}"] if n else hidden, 0), head[f"w{n}"]
+        hidden = product(active, layer)
     return logit + hidden.reshape(rows)
 
 

@@ -1,6 +1,6 @@
 """Beyond the paper: STC_DeepFM that also knows where the cab is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -26,10 +26,13 @@ NEAR_M = 200
 DECAY = 1.5
 """The network corrects this power law, which also carries it beyond the rings."""
 MIN_SEARCHES = 100
+MAX_BATCH, MIN_GAIN = 2048, 1e-3
+"""Beyond this gain the loss still falls, but the ranking no longer improves."""
 
 
 def ring(metres: Floats) -> Ints:
-    return np.minimum(metres * (1 / RING_M), RINGS - 1).astype(np.int32)
+    """Rounded, since a grid puts many centres exactly a whole number of rings apart."""
+    return np.minimum(metres * (1 / RING_M) + 0.499, RINGS - 1).astype(np.int32)
 
 
 def log_decay(metres: Floats) -> Floats:
@@ -54,7 +57,8 @@ class PositionedDeepFM:
         earlier, later = task.split()
         before, after = _lessons(earlier, earlier, later)
         (whole,) = _lessons(task, task)
-        weights = train(before, after, whole, Recipe.of(settings, "choice"), progress)
+        recipe = replace(Recipe.of(settings, "choice"), max_batch=MAX_BATCH, min_gain=MIN_GAIN)
+        weights = train(before, after, whole, recipe, progress)
         return cls(Network.of(weights, whole.sides), places.lat, places.lon)
 
     def score(self, rows: Rows) -> Floats:
@@ -78,13 +82,10 @@ def _lessons(known: Task, *tasks: Task) -> list[Lesson]:
     origins = np.unique(np.concatenate([task.pickups.origin for task in tasks]))
     origins = origins[origins >= 0]
     width = min(CANDIDATES, len(busy), PAIRS // max(len(origins), 1) + 1)
-    apart_m, near = KDTree(where[busy]).query(where[origins], range(1, width + 1), workers=-1)
-    order = np.argsort(near)
-    near, apart_m = (
-        busy[np.take_along_axis(near, order, 1)].ravel(),
-        np.take_along_axis(apart_m, order, 1).ravel(),
-    )
-    group = np.repeat(np.arange(len(origins)), width)
+    _, near = KDTree(where[busy]).query(where[origins], range(1, width + 1), workers=-1)
+    near, group = busy[np.sort(near)].ravel(), np.repeat(np.arange(len(origins)), width)
+    lat, lon, start = places.lat, places.lon, origins[group]
+    apart_m = distance_m(lat[start], lon[start], lat[near], lon[near])
     pair_keys, rings = group * len(places) + near, ring(apart_m)
     urns = Urns.of(group, counts[near] * np.exp(log_decay(apart_m)))
     sides = DeepFM.sides(known)

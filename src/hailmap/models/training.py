@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 
+from hailmap.models.devices import device_named
 from hailmap.models.examples import Examples, Lesson
 from hailmap.models.losses import LOSSES
 from hailmap.models.network import (
@@ -30,11 +31,12 @@ from hailmap.settings import Learning
 EPOCH_EXAMPLES = 500_000
 """A larger lesson is sampled afresh for each epoch, which bounds time and memory."""
 MIN_STEPS = 64
-MAX_BATCH = 1024
 FM_PENALTY = 5.0
 PATIENCE = 2
-MIN_GAIN = 3e-4
-"""An epoch must lower the validation loss by this much to count as better."""
+LAST_EPOCHS = 2
+"""These take in the validation days. Adam forgets quickly, so no fresh start is needed."""
+QUICK: Any = {"xla_backend_optimization_level": 1}
+"""Compiles a fifth sooner, and runs no slower."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ class Recipe:
     layers: tuple[int, ...]
     max_epochs: int
     seed: int
+    device: str
+    max_batch: int = 1024
+    min_gain: float = 3e-4
+    """An epoch must lower the validation loss by this much to count as better."""
     learning_rate: float = 0.015
     id_penalty: float = 20.0
     """A Gaussian prior on ID embeddings: the precision, against the loss summed over examples."""
@@ -51,7 +57,9 @@ class Recipe:
     @classmethod
     def of(cls, settings: Learning, loss: str, deep: bool = True) -> "Recipe":
         layers = (settings.hidden, settings.hidden // 2) if deep else ()
-        recipe = cls(loss, settings.embedding, layers, settings.max_epochs, settings.seed)
+        recipe = cls(
+            loss, settings.embedding, layers, settings.max_epochs, settings.seed, settings.device
+        )
         return recipe if deep else replace(recipe, id_penalty=FM_PENALTY)
 
 
@@ -71,7 +79,7 @@ def _loss(loss: str, weights: Any, sides: dict[str, Side], batch: Examples) -> A
     return LOSSES[loss](predicted, batch.target).mean()
 
 
-@partial(jax.jit, static_argnums=0, donate_argnums=1)
+@partial(jax.jit, static_argnums=0, compiler_options=QUICK)
 def _epoch(
     loss: str, state: Any, sides: Any, batches: Examples, steps: int, rate: float, penalty: float
 ) -> Any:
@@ -86,13 +94,12 @@ def _epoch(
         gradient = jax.grad(objective)(weights, jax.tree.map(lambda x: x[n], batches))
         updates, moments = optax.scale_by_adam().update(gradient, moments)
         weights = jax.tree.map(lambda w, u: w - rate * u, weights, updates)
-        # An average over the last half epoch removes the steps' noise without a schedule.
-        return weights, moments, optax.incremental_update(weights, average, 2 / (steps + 2))
+        return State(weights, moments, optax.incremental_update(weights, average, 2 / (steps + 2)))
 
     return jax.lax.fori_loop(0, steps, step, state)
 
 
-@partial(jax.jit, static_argnums=0)
+@partial(jax.jit, static_argnums=0, compiler_options=QUICK)
 def _mean_loss(loss: str, weights: Any, sides: Any, batches: Examples) -> Array:
     return jax.lax.map(partial(_loss, loss, weights, sides), batches).mean()
 
@@ -112,37 +119,50 @@ def _steps(lesson: Lesson, batch: int) -> int:
     return math.ceil(min(lesson.size, EPOCH_EXAMPLES) / batch)
 
 
-def epochs(lesson: Lesson, recipe: Recipe, batch: int, room: int = 0) -> Iterator[Any]:
-    """Yield the weights after each epoch, without end."""
-    rng = np.random.default_rng(recipe.seed)
-    weights = initial_weights(lesson.sides, recipe.embedding, recipe.layers, rng)
-    zeros = partial(jax.tree.map, np.zeros_like, weights)
-    state = (weights, optax.ScaleByAdamState(np.int32(0), zeros(), zeros()), weights)
-    sides, steps = jax.device_put(lesson.sides), _steps(lesson, batch)
+class State(NamedTuple):
+    weights: dict[str, Weights]
+    moments: Any
+    average: dict[str, Weights]
+    """The result: an average over the last half epoch removes the steps' noise."""
+
+
+def epochs(
+    lesson: Lesson, recipe: Recipe, batch: int, room: int = 0, start: State | None = None
+) -> Iterator[State]:
+    """Yield the state after each epoch, without end."""
+    rng, steps = np.random.default_rng(recipe.seed), _steps(lesson, batch)
+    if start is None:
+        weights = initial_weights(lesson.sides, recipe.embedding, recipe.layers, rng)
+        zeros = jax.tree.map(np.zeros_like, weights)
+        start = State(weights, optax.ScaleByAdamState(np.int32(0), zeros, zeros), weights)
+    state, sides = jax.device_put((start, lesson.sides), device_named(recipe.device))
     rate, penalty = recipe.learning_rate, recipe.id_penalty / lesson.size
-    state = jax.tree.map(jnp.array, state)
+    batches = _batched(lesson, batch, max(room, steps), rng)
     while True:
-        batches = _batched(lesson, batch, max(room, steps), rng)
         state = _epoch(recipe.loss, state, sides, batches, steps, rate, penalty)
-        yield jax.tree.map(np.array, state[2])
+        # JAX does not wait for the epoch, so the next one is drawn meanwhile.
+        batches = _batched(lesson, batch, max(room, steps), rng)
+        yield state
 
 
 def train(
     earlier: Lesson, later: Lesson, whole: Lesson, recipe: Recipe, progress: Progress = silent
 ) -> dict[str, Weights]:
-    """Find on `later` how many epochs of `earlier` are best, then spend as many on `whole`."""
-    batch = min(MAX_BATCH, 2 ** max(4, (whole.size // MIN_STEPS).bit_length() - 1))
-    room, best, least = _steps(whole, batch), 1, math.inf
+    """Learn from `earlier` while that helps on `later`, and then go on a little with `whole`."""
+    batch = min(recipe.max_batch, 2 ** max(4, (whole.size // MIN_STEPS).bit_length() - 1))
+    room, best, least, kept, epoch = _steps(whole, batch), 0, math.inf, None, 0
     if earlier.size and later.size:
         checks = _batched(later, batch, _steps(later, batch), np.random.default_rng(recipe.seed))
         trained = islice(epochs(earlier, recipe, batch, room), recipe.max_epochs)
-        for epoch, weights in enumerate(trained, 1):
-            loss = float(_mean_loss(recipe.loss, weights, later.sides, checks))
-            if loss < least - MIN_GAIN:
-                best, least = epoch, loss
-            progress("Training", epoch, 2 * best + PATIENCE)
+        for epoch, state in enumerate(trained, 1):
+            loss = float(_mean_loss(recipe.loss, state.average, later.sides, checks))
+            if loss < least - recipe.min_gain:
+                best, least, kept = epoch, loss, state
+            progress("Training", epoch, best + PATIENCE + LAST_EPOCHS)
             if epoch >= best + PATIENCE:
                 break
-    for epoch, weights in enumerate(islice(epochs(whole, recipe, batch, room), best), 1):  # noqa: B007
-        progress("Training", best + PATIENCE + epoch, 2 * best + PATIENCE)
-    return weights
+    more = min(max(best, 1), LAST_EPOCHS)
+    for done, kept in enumerate(islice(epochs(whole, recipe, batch, room, kept), more), 1):  # noqa: B007, B020
+        progress("Training", epoch + done, epoch + more)
+    assert kept
+    return jax.tree.map(np.array, kept.average)
