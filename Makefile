@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check
+.PHONY: demo test check bench
 
 demo: .venv/.product
 	$(BIN)/hailmap demo
@@ -14,6 +14,14 @@ check: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/.product .venv/peers/.ready
+	$(BIN)/python benchmarks/race/run.py --peers .venv/peers/bin/python $(TRACES) small large
+
+.venv/peers/.ready: benchmarks/race/peers.txt | $(BIN)/python
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install --quiet --requirement $<
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,134 @@
+"""Each stage as hailmap does it. Imports are local, as some stages time the whole process."""
+
+import time
+from itertools import islice
+
+import numpy as np
+import work
+
+RATE = 0.003
+TINY = 2.0**-20
+
+
+def sides_of(data):
+    from hailmap.models.deepfm import slot_side
+    from hailmap.models.network import side
+
+    count = work.sizes(data)
+    return {
+        "driver": side(np.arange(count["driver"])),
+        "slot": slot_side(),
+        "place": side(np.arange(count["place"]), numbers=data["attributes"]),
+    }
+
+
+def training(folder, device="cpu"):
+    """All rows once, with the validation loss and the seconds after each part of them."""
+    from hailmap.models.devices import device_named
+    from hailmap.models.examples import Examples, Lesson
+    from hailmap.models.network import Network
+    from hailmap.models.training import EPOCH_EXAMPLES, Recipe, epochs
+
+    data = work.city(folder)
+    (found, label), (check, truth) = work.rows(data), work.rows(data, later=True)
+
+    def draw(chosen, _):
+        rows = {name: values[chosen, None] for name, values in found.items()}
+        return Examples(rows, np.zeros((len(chosen), 1)), label[chosen, None])
+
+    lesson = Lesson(sides_of(data), len(label), draw)
+    recipe = Recipe("squared", work.EMBEDDING, work.LAYERS, 1, 0, device, learning_rate=RATE)
+    device_named(device)
+    start, kept = time.perf_counter(), []
+    for state in islice(epochs(lesson, recipe, work.BATCH), len(label) // EPOCH_EXAMPLES):
+        weights = {
+            k: {n: np.array(x) for n, x in part.items()} for k, part in state.average.items()
+        }
+        kept.append((time.perf_counter() - start, weights))
+    errors = (Network.of(weights, lesson.sides).logits(check) - truth for _, weights in kept)
+    losses = [float(np.mean(error**2)) for error in errors]
+    return {"seconds": [seconds for seconds, _ in kept], "losses": losses}
+
+
+def same_network(data):
+    """The peers keep attributes out of the FM, so here their embeddings are all but zero."""
+    from hailmap.models.network import HEAD, Network, initial_weights
+
+    given, sides = work.network(data), sides_of(data)
+    weights = initial_weights(sides, work.EMBEDDING, work.LAYERS, np.random.default_rng(0))
+    tables = [
+        np.column_stack([table @ linear, table])
+        for table, linear in zip(given["embeddings"].values(), given["linear"], strict=True)
+    ]
+    first, dense = np.split(given["layers"][0].T, [-work.ATTRIBUTES])
+    first = first.reshape(len(tables), work.EMBEDDING, -1)
+    for name, own in {"driver": slice(1), "slot": slice(1, 4), "place": slice(4, 5)}.items():
+        weights[name] |= {"ids": np.vstack(tables[own]), "first": first[own]}
+    weights["place"]["numbers"][:] = TINY * (np.arange(1 + work.EMBEDDING) == 1)
+    numeric = np.repeat(dense[:, None] / TINY, work.EMBEDDING, 1)
+    weights["place"]["first"] = np.vstack([first[4:], numeric])
+    weights[HEAD] |= {"w0": given["layers"][1].T, "w1": given["layers"][2].T}
+    return Network.of(weights, sides)
+
+
+def scoring(folder, device="cpu"):
+    from hailmap.models.devices import device_named
+    from hailmap.models.table import table_logits
+
+    data = work.city(folder)
+    network, drivers = same_network(data), work.table_drivers(data, work.TABLE_ROWS)
+    places = np.arange(len(data["attributes"]))
+    device_named(device)
+    seconds, table = work.timed(lambda: table_logits(network, drivers, places, device))
+    return {"rows_a_second": table.size / seconds, "sample": table[0].ravel()[::97].tolist()}
+
+
+def matrices(_, device="cpu"):
+    """The best rate of large matrix products, in floating-point operations a second."""
+    import jax
+    import jax.numpy as jnp
+
+    size, found = 2048 if device == "cpu" else 8192, {}
+    product = jax.jit(lambda x: jnp.matmul(x, x, preferred_element_type=jnp.float32))
+    for kind in ("float32", "bfloat16"):
+        x = jax.device_put(np.ones((size, size), np.float32), jax.devices(device)[0]).astype(kind)
+        seconds = min(work.timed(lambda x=x: product(x).block_until_ready())[0] for _ in range(20))
+        found[kind] = 2 * size**3 / seconds
+    return found
+
+
+def recommending(folder, goal):
+    from datetime import UTC, datetime
+
+    import hailmap
+
+    model = hailmap.load(folder / "model.hailmap")
+
+    def ask(lat, lon, seconds):
+        model.recommend(lat, lon, datetime.fromtimestamp(seconds, UTC), model.drivers[0], goal=goal)
+
+    return work.latencies(ask, work.city(folder))
+
+
+def demand(folder):
+    """What `hailmap.build` does for `demand`: it leaves out only points and waits."""
+    import polars as pl
+
+    from hailmap.advice.building import assembled, fit_demand, read_city
+    from hailmap.advice.stops import Stops
+    from hailmap.progress import silent
+    from hailmap.settings import Settings
+
+    city = read_city(folder / "earlier.csv", None, Settings(), silent)
+    scorer = fit_demand(city, Settings())
+    ended, data = time.time(), work.city(folder)
+    model = assembled(city, Settings(), scorer, Stops.none(len(city.areas)))
+    cabs = pl.DataFrame({name: data[f"cab_{name}"] for name in ("lat", "lon", "time")})
+    answers = model.recommend_many(cabs, top=work.TOP).drop_nulls("area")
+    tiling = model.areas.tiling
+    true = pl.Series(tiling.names(tiling.locate(data["next_lat"], data["next_lon"])))
+    return {"ended": ended, "hits": (answers["area"] == true[answers["query"]]).sum() / len(true)}
+
+
+if __name__ == "__main__":
+    work.main(globals())

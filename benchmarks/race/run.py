@@ -1,0 +1,169 @@
+"""Run hailmap and each peer in turn on the same work, check that they agree, and print ratios.
+
+A city is `small`, `large` or the path of real traces. It fails if any results disagree.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import work
+
+HERE = Path(__file__).parent
+PEERS = ("DeepCTR-Torch", "torch-rechub")
+STAGES = ("trips", "training", "scoring", "recommending", "commands", "demand")
+SHARED_TRIPS, LOSS_SLACK, LOGIT_SLACK, HIT_SLACK = 0.9, 1.01, 0.05, 0.005
+ROW_OPERATIONS = 2 * work.LAYERS[0] * work.LAYERS[1]
+"""The second layer's, forwards: the one product that factorising leaves whole."""
+
+
+def process(*command):
+    """Its output, when it started, its seconds and its peak GiB."""
+    started = time.time()
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as child:
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"failed: {command}")
+    return output, started, time.time() - started, usage.ru_maxrss / 2**20
+
+
+class Race:
+    def __init__(self, folder, peers, device):
+        self.folder, self.pythons = folder, {"ours": sys.executable, "peers": peers}
+        self.device, self.agreed = device, True
+
+    def stage(self, who, name, *options):
+        command = self.pythons[who], HERE / f"{who}.py", name, self.folder, *options
+        output, started, seconds, gib = process(*command)
+        return {"started": started, "seconds": seconds, "gib": gib} | json.loads(
+            output.splitlines()[-1]
+        )
+
+    def command(self, *words, runs=3):
+        """The median seconds and GiB."""
+        found = [process(sys.executable, "-m", "hailmap", *words)[2:] for _ in range(runs)]
+        return np.median(found, 0)
+
+    def say(self, text, agreed=True):
+        self.agreed &= bool(agreed)
+        print(f"  {text}{'' if agreed else '  DISAGREE'}", flush=True)
+
+    def trips(self):
+        import polars as pl
+
+        out = self.folder / "trips.parquet"
+        seconds, gib = self.command("trips", self.folder / "fixes.csv", "--out", out)
+        peer = self.stage("peers", "trips")
+        ours = pl.read_parquet(out).select("driver", at=pl.col("start_time").dt.epoch("s"))
+        theirs = pl.read_parquet(self.folder / "peer-trips.parquet")
+        theirs = theirs.select("driver", at=pl.col("stime").dt.epoch("s"))
+        shared = ours.join(theirs, ["driver", "at"], "semi").height / ours.height
+        self.say(
+            f"trips: {seconds:.1f} s, {gib:.2f} GiB; TransBigData {peer['seconds']:.1f} s, "
+            f"{peer['gib']:.2f} GiB: {peer['seconds'] / seconds:.1f} x, "
+            f"1/{peer['gib'] / gib:.1f} of the memory. {shared:.1%} of our {ours.height:,} "
+            f"pick-ups are among its {theirs.height:,}",
+            shared >= SHARED_TRIPS,
+        )
+
+    def training(self):
+        ours, rows = self.stage("ours", "training", self.device), work.city(self.folder)["rows"]
+        seconds, losses = ours["seconds"], np.array(ours["losses"])
+        limit = self.stage("ours", "matrices", self.device)["float32"]
+        self.say(
+            f"training: {rows / seconds[-1]:,.0f} rows/s, loss {losses[-1]:.4f}; "
+            f"{3 * ROW_OPERATIONS * rows / seconds[-1] / limit:.1%} of {limit / 1e9:,.0f} GFLOP/s"
+        )
+        for name in PEERS:
+            peer = self.stage("peers", "training", name, self.torch_device)
+            equal = np.argmax(losses <= max(peer["loss"], losses.min()))
+            self.say(
+                f"  {name}: {rows / peer['seconds']:,.0f} rows/s, loss {peer['loss']:.4f}: "
+                f"{peer['seconds'] / seconds[-1]:.1f} x over all rows, "
+                f"{peer['seconds'] / seconds[equal]:.1f} x to a loss of {losses[equal]:.4f}",
+                losses[equal] <= LOSS_SLACK * peer["loss"],
+            )
+
+    def scoring(self):
+        ours = self.stage("ours", "scoring", self.device)
+        rate, limit = ours["rows_a_second"], self.stage("ours", "matrices", self.device)["bfloat16"]
+        self.say(
+            f"scoring: {rate:,.0f} rows/s; "
+            f"{ROW_OPERATIONS * rate / limit:.1%} of {limit / 1e9:,.0f} GFLOP/s in bfloat16"
+        )
+        for name in PEERS:
+            peer = self.stage("peers", "scoring", name, self.torch_device)
+            apart = np.abs(np.subtract(ours["sample"], peer["sample"])).max()
+            self.say(
+                f"  {name}: {peer['rows_a_second']:,.0f} rows/s: "
+                f"{rate / peer['rows_a_second']:.1f} x, logits within {apart:.4f}",
+                apart < LOGIT_SLACK,
+            )
+
+    def recommending(self):
+        peer = self.stage("peers", "recommending")["seconds"]
+        for goal in ("wait", "earnings", "demand"):
+            ours = self.stage("ours", "recommending", goal)
+            self.say(
+                f"one recommendation, {goal}: {1000 * ours['seconds']:.2f} ms, p99 "
+                f"{1000 * ours['p99']:.2f} ms; DeepCTR-Torch {1000 * peer:.2f} ms: "
+                f"{peer / ours['seconds']:.1f} x"
+            )
+
+    def commands(self):
+        ask, data = ["recommend", self.folder / "model.hailmap"], work.city(self.folder)
+        cold = self.command(*ask, "--lat", data["cab_lat"][0], "--lon", data["cab_lon"][0], runs=9)
+        self.say(f"cold recommend: {cold[0]:.2f} s")
+        files = ["--queries", self.folder / "queries.csv", "--out", self.folder / "answers.csv"]
+        for goal in ("wait", "demand"):
+            seconds = self.command(*ask, *files, "--goal", goal)[0]
+            self.say(f"100,000 queries, {goal}: {seconds:.1f} s")
+
+    def demand(self):
+        ours = self.stage("ours", "demand")
+        peer = self.stage("peers", "demand", ours["hits"] - HIT_SLACK)
+        seconds, theirs = (one["ended"] - one["started"] for one in (ours, peer))
+        self.say(
+            f"files to demand: {seconds:.1f} s, hit rate {ours['hits']:.3f}; peers {theirs:.1f} s, "
+            f"{peer['hits']:.3f} after {peer['epochs']} epochs: {theirs / seconds:.1f} x",
+            ours["hits"] >= peer["hits"] - 2 * HIT_SLACK,
+        )
+
+    @property
+    def torch_device(self):
+        return "cuda" if self.device == "gpu" else "cpu"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cities", nargs="+")
+    parser.add_argument("--peers", default=sys.executable, help="the peers' Python")
+    parser.add_argument("--stages", nargs="+", default=STAGES, choices=STAGES)
+    parser.add_argument("--device", default="cpu", choices=("cpu", "gpu"))
+    parser.add_argument("--keep", help="a folder that keeps the prepared cities for the next run")
+    options, agreed = parser.parse_args(), True
+    with ExitStack() as stack:
+        root = options.keep or stack.enter_context(TemporaryDirectory())
+        for name in options.cities:
+            print(Path(name).name, flush=True)
+            folder = Path(root, Path(name).name)
+            if not (folder / "city.npz").exists():
+                folder.mkdir(parents=True, exist_ok=True)
+                process(sys.executable, HERE / "cities.py", name, folder)
+            race = Race(folder, options.peers, options.device)
+            for stage in options.stages:
+                getattr(race, stage)()
+            agreed &= race.agreed
+    sys.exit(not agreed)
+
+
+if __name__ == "__main__":
+    main()
