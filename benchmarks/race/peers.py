@@ -8,7 +8,7 @@ import pandas as pd
 import work
 
 RATE, DEMAND_RATE, DEMAND_BATCH, RIVALS, MAX_EPOCHS = 0.003, 0.01, 4096, 7, 6
-PREDICT_BATCH = 4096
+CANDIDATES, PREDICT_BATCH = 400, 4096
 PEER_TABLE_ROWS = 3_000_000
 
 
@@ -224,10 +224,10 @@ def demand(folder, wanted):
     model = deepctr(sizes, data["layers"].tolist(), DEMAND_RATE, "cpu", 5, "binary")
     flat = [1, np.cos(np.radians(lat[0]))]
     tree = KDTree(np.column_stack([lat, lon]) * flat)
-    near = tree.query(before[["elat", "elon"]].to_numpy() * flat, min(200, len(areas)), workers=-1)[
-        1
-    ]
-    picked, checking = areas.index.get_indexer(found["cell"]), 0
+    drops, count = before[["elat", "elon"]].to_numpy() * flat, min(CANDIDATES, len(areas))
+    near, picked = tree.query(drops, count, workers=-1)[1], areas.index.get_indexer(found["cell"])
+    usable, checking = (near == picked[:, None]).any(1), 0
+    near, picked, found, before = near[usable], picked[usable], found[usable], before[usable]
     for epoch in range(1, MAX_EPOCHS + 1):  # noqa: B007
         rivals = np.take_along_axis(near, rng.integers(near.shape[1], size=(len(near), RIVALS)), 1)
         place = np.column_stack([picked, rivals]).ravel()

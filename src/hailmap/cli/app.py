@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs, so that `recommend` starts quickly."""
 
+import atexit
+import gc
 import json
 import os
 import shlex
@@ -226,6 +228,9 @@ def _load(path: Path, no_pickup: Path | None) -> "hailmap.Model":
 def main() -> None:
     # Leave as on Ctrl-C, which removes temporary files and half-written output.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Imports make many objects and no garbage: looking for it takes a tenth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="hailmap")
     except InputError as error:

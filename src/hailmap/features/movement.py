@@ -113,11 +113,8 @@ def summed(table: pl.DataFrame) -> pl.DataFrame:
     keys, shards = [name for name in KEYS if name in table.columns], table.height // SHARD_ROWS + 1
     # A large table goes shard by shard, as grouping takes several times its input's memory.
     parts = (table.filter(col("key") % shards == shard) for shard in range(shards))
-    return (
-        pl.concat(part.group_by(keys).sum() for part in parts)
-        if shards > 1
-        else table.group_by(keys).sum()
-    )
+    sums = (part.lazy().group_by(keys).sum() for part in (parts if shards > 1 else [table]))
+    return pl.concat(one.collect(engine="streaming") for one in sums)
 
 
 def with_paths(searches: pl.DataFrame, legs: pl.DataFrame) -> pl.DataFrame:

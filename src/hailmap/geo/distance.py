@@ -12,7 +12,9 @@ DEGREE_M = EARTH_RADIUS_M * np.pi / 180
 
 def east_of(lon: Any, origin: Any) -> Any:
     """Degrees east of `origin`, the short way round, so that the date line is no seam."""
-    return (lon - origin + 180) % 360 - 180
+    east = lon - origin
+    turns = east * (1 / 360)
+    return east - 360 * (turns.round() if hasattr(turns, "round") else round(turns, 0))
 
 
 def distance_m(lat1: Any, lon1: Any, lat2: Any, lon2: Any) -> Any:
@@ -30,7 +32,9 @@ def offsets_m(lat1: Any, lon1: Any, lat2: Floats, lon2: Floats) -> np.ndarray:
 
 def _across(lat1: Any, lon1: Any, lat2: Any, lon2: Any) -> Any:
     middle = (lat1 + lat2) * (np.pi / 360)
-    return east_of(lon2, lon1) * (middle.cos() if hasattr(middle, "cos") else np.cos(middle))
+    # Single precision is exact to a millimetre in 10 km, and vectorised.
+    narrowing = middle.cos() if hasattr(middle, "cos") else np.cos(middle, dtype=np.float32)
+    return east_of(lon2, lon1) * narrowing
 
 
 def in_space(lat: Floats, lon: Floats) -> Floats:

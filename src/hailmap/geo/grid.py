@@ -35,7 +35,7 @@ class Grid:
 
     def width(self, row: Ints) -> Floats:
         rows, widths = self._bands
-        return widths[row // rows]
+        return widths.take(row // rows)
 
     def locate(self, lat: Floats, lon: Floats) -> Ints:
         """The key of the cell at each position."""

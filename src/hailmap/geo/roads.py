@@ -8,6 +8,8 @@ import numpy as np
 
 from hailmap.arrays import Floats, Ints
 
+USUAL_DETOUR = 1.5
+"""Nine searches in ten find every target within this, in a third of the time."""
 MAX_DETOUR = 4
 """An area is out of reach if the way there takes this many times as long as the radius would."""
 
@@ -44,8 +46,11 @@ class Roads:
         """The ways to the targets, and each target's node in them, or -1 if there is no way."""
         from scipy.sparse.csgraph import dijkstra
 
-        limit = MAX_DETOUR * radius_m * self.min_a_m / self.pace.mean()
-        minutes, before = dijkstra(self._graph, True, origin, True, limit=limit)
+        radius_min = radius_m * self.min_a_m / self.pace.mean()
+        for detour in (USUAL_DETOUR, MAX_DETOUR):
+            minutes, before = dijkstra(self._graph, True, origin, True, limit=detour * radius_min)
+            if np.isfinite(minutes[targets]).all():
+                break
         before[origin] = origin
         used, ends = np.zeros(len(minutes), bool), targets[before[targets] >= 0]
         used[origin] = True

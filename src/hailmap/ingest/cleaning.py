@@ -1,5 +1,6 @@
 """Rejecting the rows that cannot be true."""
 
+import numpy as np
 import polars as pl
 import polars.selectors as cs
 from polars import col
@@ -35,12 +36,13 @@ def possible(rows: pl.DataFrame, ends: list[str], tally: Tally) -> pl.DataFrame:
     return tally.reject(rows, tests)
 
 
-def _strays(ends: list[str], extent: Extent, settings: Cleaning) -> dict[str, pl.Expr]:
-    radius_m = settings.city_radius_m
+def _strays(
+    rows: pl.DataFrame, ends: list[str], extent: Extent, settings: Cleaning
+) -> dict[str, pl.Expr]:
+    places = ((rows[f"{e}lat"].to_numpy(), rows[f"{e}lon"].to_numpy()) for e in ends)
+    far = [distance_m(extent.lat, extent.lon, *place) > settings.city_radius_m for place in places]
     return {
-        "far from the city": pl.any_horizontal(
-            extent.too_far(col(f"{e}lat"), col(f"{e}lon"), radius_m) for e in ends
-        ),
+        "far from the city": pl.lit(pl.Series(np.any(far, 0))),
         "stray date": extent.is_stray(col(f"{ends[0]}time")),
     }
 
@@ -57,7 +59,7 @@ def clean_fixes(
     Adds `first` (of its driver), `leg_s`, `leg_m` and `jump` (an impossible leg that no single
     fault explains).
     """
-    fixes = tally.reject(fixes, _strays([""], extent, settings))
+    fixes = tally.reject(fixes, _strays(fixes, [""], extent, settings))
     fixes = _one_a_second(fixes, tally)
     fixes = _with_legs(fixes)
     spikes = _spikes(fixes, settings)
@@ -92,7 +94,8 @@ def _spikes(fixes: pl.DataFrame, settings: Cleaning) -> pl.Series:
 def _one_a_second(fixes: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     """Keep one fix for each driver and second, chosen by value so that row order is irrelevant."""
     key = col("driver").to_physical().cast(pl.Int64) * 2**33 + col("time")
-    fixes = fixes.with_columns(key=key).sort("key")
+    fixes = fixes.with_columns(key=key)
+    fixes = fixes[fixes["key"].to_numpy().argsort()]  # NumPy sorts twice as fast as Polars
     repeat = (col("key") == col("key").shift()).fill_null(False)
     tied = fixes.select(repeat | repeat.shift(-1, fill_value=False)).to_series()
     if tied.any():
@@ -104,7 +107,8 @@ def _one_a_second(fixes: pl.DataFrame, tally: Tally) -> pl.DataFrame:
 
 def _with_legs(fixes: pl.DataFrame) -> pl.DataFrame:
     first = (col("key") // 2**33).diff().fill_null(1) != 0
-    leg_m = distance_m(col("lat").shift(), col("lon").shift(), col("lat"), col("lon"))
+    lat, lon = fixes["lat"].to_numpy(), fixes["lon"].to_numpy()
+    leg_m = pl.lit(pl.Series(distance_m(np.roll(lat, 1), np.roll(lon, 1), lat, lon)))
     return (
         fixes.lazy()
         .with_columns(first=first)
@@ -125,10 +129,11 @@ def clean_trips(
     identity += ["distance_m", "fare"]
     seconds = col("end_time") - col("start_time")
     straight_m = distance_m(col("start_lat"), col("start_lon"), col("end_lat"), col("end_lon"))
+    records = records.sort(*identity, *ORIGIN)
     records = tally.reject(
-        records.sort(*identity, *ORIGIN),
+        records,
         {
-            **_strays(ends, extent, settings),
+            **_strays(records, ends, extent, settings),
             "duplicate": pl.all_horizontal(col(identity).eq_missing(col(identity).shift())),
             "impossible duration": ~seconds.is_between(0, settings.max_trip_s),
             "impossible speed": _too_fast(straight_m, seconds + extent.time_step_s, settings),

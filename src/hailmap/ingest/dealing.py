@@ -33,7 +33,7 @@ class Part(NamedTuple):
         return cls(
             key,
             rows.height,
-            rows.write_ipc(None, compression="lz4" if packed else "uncompressed").getvalue(),
+            rows.write_ipc_stream(None, compression="lz4" if packed else "uncompressed").getvalue(),
         )
 
 
@@ -63,7 +63,7 @@ def dealt(batches: Iterable[pl.DataFrame], count: int) -> Iterator[Part]:
     held: dict[str, list[pl.DataFrame]] = defaultdict(list)
 
     def parts(evidence: str) -> Iterator[Part]:
-        buckets = pl.concat(held.pop(evidence), rechunk=True).partition_by(
+        buckets = pl.concat(held.pop(evidence)).partition_by(
             "bucket", as_dict=True, include_key=False
         )
         for (bucket,), rows in buckets.items():
@@ -95,7 +95,7 @@ class Shelf:
     def frames(self, key: str) -> Iterator[pl.DataFrame]:
         with (self.folder / key).open("rb") as file:
             for size in self._sizes[key]:
-                yield pl.read_ipc(file.read(size))
+                yield pl.read_ipc_stream(file.read(size))
 
 
 @contextmanager

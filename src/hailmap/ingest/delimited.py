@@ -85,7 +85,10 @@ class Delimited:
                 block = block.split(b"\n", self.skip)[-1]
                 line += self.skip
             cells, lines = self._parse(block, columns, numeric)
-            yield tidy(cells.select(*columns, pl.col("line") + line), self.header)
+            cells = cells.select(*columns, pl.col("line") + line)
+            # A repeated header would have kept the numbers from being parsed.
+            bare = pl.Float64 in cells.dtypes and _unpadded(block, self.separator)
+            yield cells if bare else tidy(cells, self.header)
             line += lines
 
     def _blocks(self) -> Iterator[bytes]:
@@ -150,6 +153,10 @@ def _extended(read: Callable[[], bytes], readline: Callable[[], bytes]) -> Itera
             parts.append(readline())
             quotes += parts[-1].count(b'"')
         yield b"".join(parts)
+
+
+def _unpadded(block: bytes, separator: str) -> bool:
+    return block.isascii() and not any(c in block for c in set(b' \t"') - {ord(separator)})
 
 
 def _plainly_quoted(block: bytes, rows: int) -> bool:

@@ -12,7 +12,6 @@ from polars import col
 
 from hailmap.arrays import Ints
 from hailmap.geo.clock import DAY_S, HOUR_S
-from hailmap.geo.distance import distance_m
 
 EARLIEST_S = 631_152_000
 """1990. No fleet logged GPS before it, but a receiver without a clock reports 1970 or 1980."""
@@ -54,9 +53,6 @@ class Extent:
     """Whether fixes with an order ID leave out the vacant stretches."""
     box: tuple[float, float, float, float]
     """South, north, west and east: where the traces were cut off, or infinite if they were not."""
-
-    def too_far(self, lat: pl.Expr, lon: pl.Expr, radius_m: float) -> pl.Expr:
-        return distance_m(self.lat, self.lon, lat, lon) > radius_m
 
     def is_stray(self, seconds: pl.Expr) -> pl.Expr:
         return (seconds // DAY_S).is_in(self.stray_days)

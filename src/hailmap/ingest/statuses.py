@@ -29,6 +29,8 @@ def meanings(occupied: str | None, inverted: bool = False) -> dict[str, bool]:
 
 def read_statuses(cells: pl.Series, occupied: str | None, inverted: bool, where: str) -> pl.Series:
     """Whether each row is occupied. With `occupied`, every other value means vacant."""
+    if occupied is None and cells.dtype.is_numeric() and ((cells == 0) | (cells == 1)).all():
+        return cells == int(not inverted)
     values, frequencies = cells.drop_nulls().rename("value").value_counts(sort=True)
     texts = as_text(values).fill_null("")
     counts = dict(zip(texts, frequencies, strict=True))

@@ -8,6 +8,7 @@ of fields, and no table of rows is ever stored.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
 from operator import matmul
 from typing import Any, NamedTuple
 
@@ -89,15 +90,26 @@ def encode(xp: Any, weights: Weights, fields: Side) -> Code:
     return Code(bias, vector, inputs @ xp.concatenate(layer))
 
 
+def _joined(xp: Any, one: Code, other: Code) -> Code:
+    crossed = xp.einsum("...k,...k->...", one.vector, other.vector)
+    return Code(
+        one.bias + other.bias + crossed, one.vector + other.vector, one.hidden + other.hidden
+    )
+
+
 def forward(xp: Any, head: Weights, codes: Sequence[Code], product: Any = matmul) -> Array:
-    """The logit of each row. Codes broadcast, so put the smallest first."""
-    logit, vector, hidden = codes[0]
-    logit, hidden = logit + head["bias"][0], hidden + head.get("b0", 0)
-    for n, code in enumerate(codes[1:], 2):
-        logit = logit + code.bias + xp.einsum("...k,...k->...", vector, code.vector)
-        hidden = hidden + code.hidden
-        if n < len(codes):
-            vector = vector + code.vector
+    """The logit of each row. Codes broadcast; those of one shape are joined before they do."""
+    alike: dict[tuple[int, ...], Code] = {}
+    for code in codes:
+        shape = code.bias.shape
+        alike[shape] = _joined(xp, alike[shape], code) if shape in alike else code
+    *smaller, last = sorted(alike.values(), key=lambda code: code.bias.size)
+    logit, hidden = head["bias"][0], head.get("b0", 0)
+    if smaller:
+        rest = reduce(partial(_joined, xp), smaller)
+        logit = logit + rest.bias + xp.einsum("...k,...k->...", rest.vector, last.vector)
+        hidden = hidden + rest.hidden
+    logit, hidden = logit + last.bias, hidden + last.hidden
     if "w0" not in head:
         return logit
     rows = hidden.shape[:-1]

@@ -69,7 +69,7 @@ def logits(weights: dict[str, Weights], sides: dict[str, Side], rows: dict[str, 
         pick(encode(jnp, weights[name], fields), rows[name])
         if len(fields.ids) < rows[name].size
         else encode(jnp, weights[name], Side(*(x[rows[name]] for x in fields)))
-        for name, fields in sorted(sides.items(), key=lambda item: rows[item[0]].size)
+        for name, fields in sides.items()
     ]
     return forward(jnp, weights[HEAD], codes)
 
