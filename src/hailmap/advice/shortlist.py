@@ -1,7 +1,8 @@
 """Algorithm 1, for any number of cabs: the areas within the radius, then the best by the goal."""
 
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from hailmap.advice.prospects import Moments, Plans, Prospects, Ways
 from hailmap.advice.reach import KEPT_ORIGINS, Reach, Surroundings
 from hailmap.arrays import Floats, Ints
 from hailmap.models.scorer import Rows, Scorer
+
+LONE_CABS = 64
 
 
 class Shortlist(NamedTuple):
@@ -38,6 +41,39 @@ class Shortlist(NamedTuple):
         return Shortlist(self.area[rows, ranks], self.figures[:, rows, ranks])
 
 
+class Candidates(NamedTuple):
+    cabs: Ints
+    access_m: Floats
+    area: Ints
+    """Areas that all these cabs share, or cabs x areas."""
+    layers: Floats
+    """Of cabs x areas: the metres, then the fields of `Ways` and the demand, where known."""
+
+
+def _merged(blocks: Iterator[Candidates]) -> Iterator[Candidates]:
+    """Lone cabs are ranked together, padded with NaN, as a small array costs as much as a large."""
+    lone: list[Candidates] = []
+    for block in blocks:
+        if len(block.cabs) > 1:
+            yield block
+        else:
+            lone.append(block)
+        if len(lone) == LONE_CABS:
+            yield _padded(lone)
+            lone = []
+    if lone:
+        yield _padded(lone) if len(lone) > 1 else lone[0]
+
+
+def _padded(lone: list[Candidates]) -> Candidates:
+    cabs, access_m, areas, parts = zip(*lone, strict=True)
+    shape = len(lone), max(map(len, areas))
+    area, layers = np.full(shape, -1), np.full((len(parts[0]), *shape), np.nan, np.float32)
+    for row, (near, part) in enumerate(zip(areas, parts, strict=True)):
+        area[row, : len(near)], layers[:, row, : len(near)] = near, part[:, 0]
+    return Candidates(np.concatenate(cabs), np.concatenate(access_m), area, layers)
+
+
 class Ranker:
     """Keeps the routes from recent origins, as cabs ask from the same places again and again."""
 
@@ -48,8 +84,8 @@ class Ranker:
                 lambda reach: prospects.roads.routes(reach.origin, reach.near, reach.radius_m)
             )
             self._ways_in = lru_cache(2 * KEPT_ORIGINS)(
-                lambda reach, *slots: prospects.ways(
-                    *self._routes(reach), *np.array(slots)[:, None]
+                lambda reach, *slots: np.array(
+                    prospects.ways(*self._routes(reach), *np.array(slots)[:, None])
                 )
             )
 
@@ -58,38 +94,44 @@ class Ranker:
     ) -> Shortlist:
         """Queries must be valid."""
         found, prospects = Shortlist.empty(len(queries.lat), top), self.prospects
-        for reach, cabs, access_m, metres in self.around.blocks(queries, radius_m):
-            when, beyond = moments.where(cabs), metres > radius_m
+        by_demand = goal == "demand" or not prospects
+        for cabs, access_m, area, (metres, *known) in _merged(
+            self._candidates(queries, moments, by_demand, radius_m)
+        ):
+            beyond = ~(metres <= radius_m)
             if prospects:
-                plans = self._ways(reach, when).plans(when, access_m * prospects.roads.min_a_m)
-            if goal == "demand" or not prospects:
-                driver, origin = (
-                    np.maximum(queries.driver[cabs, None], 0),
-                    np.array([[reach.origin]]),
-                )
-                score = self.demand.score(
-                    Rows(driver, when.slot[:, None], reach.near[None], origin, metres)
-                )
-                score = np.where(beyond, np.nan, score + np.float32(1e-30))
-                cost = np.log(np.nansum(score, 1, keepdims=True) / score)
+                ways = Ways(*known[: len(Ways._fields)])
+                plans = ways.plans(moments.where(cabs), access_m * prospects.roads.min_a_m)
+            if by_demand:
+                score = np.where(beyond, np.nan, known[-1] + np.float32(1e-30))
+                cost = np.log(np.nansum(score, 1, keepdims=True, dtype=float) / score, dtype="f")
             else:
                 cost = plans.wait_min - plans.gain_min if goal == "earnings" else plans.wait_min
                 cost = np.where(beyond, np.nan, cost)
             # NaN sorts last, but on a far slower path than infinity.
             best = np.fmin(cost, np.inf).argsort()[:, :top]
-            ranks, chosen = (
-                slice(best.shape[1]),
-                best + np.arange(0, cost.size, cost.shape[1])[:, None],
-            )
-            found.area[cabs, ranks] = reach.near[best]
+            ranks = slice(best.shape[1])
+            chosen = best + np.arange(0, cost.size, cost.shape[1])[:, None]
+            found.area[cabs, ranks] = area.take(best if area.ndim == 1 else chosen)
             figures = [x.take(chosen) for x in ((cost, *plans) if prospects else (cost,))]
             found.figures[: len(figures), cabs, ranks] = figures
         missing = np.isnan(found.cost)
         found.area[missing], found.figures[:, missing] = -1, np.nan
         return found
 
-    def _ways(self, reach: Reach, when: Moments) -> Ways:
-        if len(when.slot) == 1:
-            return self._ways_in(reach, int(when.slot[0]), int(when.next_slot[0]))
-        assert self.prospects
-        return self.prospects.ways(*self._routes(reach), when.slot, when.next_slot)
+    def _candidates(
+        self, queries: Queries, moments: Moments, by_demand: bool, radius_m: float
+    ) -> Iterator[Candidates]:
+        for reach, cabs, access_m, metres in self.around.blocks(queries, radius_m):
+            layers: list[Any] = [metres[None]]
+            if self.prospects and len(cabs) == 1:
+                slots = moments.slot.item(cabs[0]), moments.next_slot.item(cabs[0])
+                layers.append(self._ways_in(reach, *slots))
+            elif self.prospects:
+                when = moments.where(cabs)
+                layers.append(self.prospects.ways(*self._routes(reach), when.slot, when.next_slot))
+            if by_demand:
+                driver, slot = np.maximum(queries.driver[cabs, None], 0), moments.slot[cabs, None]
+                rows = Rows(driver, slot, reach.near[None], np.array([[reach.origin]]), metres)
+                layers.append(np.broadcast_to(self.demand.score(rows), layers[0].shape))
+            yield Candidates(cabs, access_m, reach.near, np.concatenate(layers, dtype=np.float32))

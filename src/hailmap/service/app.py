@@ -13,6 +13,7 @@ import fastapi
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import HTMLResponse
+from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import TypeAdapter
@@ -33,6 +34,13 @@ from hailmap.settings import Serving
 
 JSON = "application/json"
 ADVICE = TypeAdapter(Advice)
+
+
+class Direct(APIRoute):
+    """One pydantic call reads the parameters several times as fast as FastAPI's own way does."""
+
+    def get_route_handler(self) -> Any:
+        return self.endpoint
 
 
 def create_app(path: Path, settings: Serving) -> FastAPI:
@@ -72,12 +80,6 @@ def create_app(path: Path, settings: Serving) -> FastAPI:
 def _add_advice(app: FastAPI, holder: Holder) -> None:
     pool, dispatch = Pool(), Dispatch()
 
-    # One pydantic call reads the parameters several times as fast as FastAPI's own way does.
-    @app.get(
-        "/v1/recommendations",
-        response_model=Advice,
-        openapi_extra={"parameters": schemas.parameters(schemas.Single)},
-    )
     async def recommend(request: Request) -> Response:
         """Where one vacant cab should go."""
         asked = schemas.Single.model_validate(
@@ -92,6 +94,16 @@ def _add_advice(app: FastAPI, holder: Holder) -> None:
         else:
             advice = await pool.advise(model, cab, asking)
         return Response(ADVICE.dump_json(advice), media_type=JSON)
+
+    app.router.add_api_route(
+        "/v1/recommendations",
+        recommend,
+        response_model=Advice,
+        openapi_extra={"parameters": schemas.parameters(schemas.Single)},
+        route_class_override=Direct,
+    )
+    # Routes are tried in order, and nearly every request is for this one.
+    app.router.routes.insert(0, app.router.routes.pop())
 
     @app.post("/v1/recommendations", response_model=schemas.Answers)
     def recommend_many(batch: schemas.Batch) -> Response:
