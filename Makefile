@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check bench
+.PHONY: demo test check wheel bench
 
 demo: .venv/.product
 	$(BIN)/hailmap demo
@@ -14,6 +14,12 @@ check: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel: | $(BIN)/python
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist .
+	set -e; folder=$$(mktemp -d); trap 'rm -r "$$folder"' EXIT; $(PYTHON) -m venv "$$folder"; \
+	"$$folder/bin/pip" install --quiet --constraint constraints.txt "$$(ls -t dist/*.whl | head -1)"; \
+	cd "$$folder"; bin/hailmap demo; grep -q Leaflet hailmap-demo/report.html
 
 bench: .venv/.product .venv/peers/.ready
 	$(BIN)/python benchmarks/race/run.py --peers .venv/peers/bin/python $(TRACES) small large

@@ -110,16 +110,29 @@ def recommending(folder, goal):
     return work.latencies(ask, work.city(folder))
 
 
+def spreading(folder):
+    """All ask in one round, of a model that has kept no routes yet."""
+    import polars as pl
+
+    import hailmap
+
+    cabs = pl.read_csv(folder / "queries.csv", n_rows=5000).with_columns(pl.first("time"))
+    hailmap.load(folder / "model.hailmap").recommend_many(cabs[:2], spread=True)
+    model = hailmap.load(folder / "model.hailmap")
+    return {"seconds": work.timed(lambda: model.recommend_many(cabs, spread=True))[0]}
+
+
 def demand(folder):
     """What `hailmap.build` does for `demand`: it leaves out only points and waits."""
     import polars as pl
 
     from hailmap.advice.building import assembled, fit_demand, read_city
     from hailmap.advice.stops import Stops
+    from hailmap.features.activity import Detail
     from hailmap.progress import silent
     from hailmap.settings import Settings
 
-    city = read_city(folder / "earlier.csv", None, Settings(), silent)
+    city = read_city(folder / "earlier.csv", None, Settings(), silent, Detail.NONE)
     scorer = fit_demand(city, Settings())
     ended, data = time.time(), work.city(folder)
     model = assembled(city, Settings(), scorer, Stops.none(len(city.areas)))

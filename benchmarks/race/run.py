@@ -18,7 +18,7 @@ import work
 
 HERE = Path(__file__).parent
 PEERS = ("DeepCTR-Torch", "torch-rechub")
-STAGES = ("trips", "training", "scoring", "recommending", "commands", "demand")
+STAGES = ("trips", "training", "scoring", "recommending", "commands", "demand", "others")
 SHARED_TRIPS, LOSS_SLACK, LOGIT_SLACK, HIT_SLACK = 0.9, 1.01, 0.05, 0.005
 ROW_OPERATIONS = 2 * work.LAYERS[0] * work.LAYERS[1]
 """The second layer's, forwards: the one product that factorising leaves whole."""
@@ -126,6 +126,19 @@ class Race:
         for goal in ("wait", "demand"):
             seconds = self.command(*ask, *files, "--goal", goal)[0]
             self.say(f"100,000 queries, {goal}: {seconds:.1f} s")
+
+    def others(self):
+        """The commands that have no peer."""
+        fixes, model = self.folder / "fixes.csv", self.folder / "model.hailmap"
+        with TemporaryDirectory() as out:
+            for words in (
+                ("inspect", fixes),
+                ("prepare", fixes, "--out", f"{out}/days"),
+                ("build", fixes, "--out", f"{out}/model"),
+                ("report", model, "--out", f"{out}/report.html"),
+            ):
+                self.say("{}: {:.1f} s, {:.2f} GiB".format(words[0], *self.command(*words, runs=1)))
+        self.say(f"spreading 5,000 cabs: {self.stage('ours', 'spreading')['seconds']:.2f} s")
 
     def demand(self):
         ours = self.stage("ours", "demand")

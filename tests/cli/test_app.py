@@ -55,6 +55,12 @@ def test_a_file_of_queries(run, model_file, tmp_path):
         ("build missing.csv --out m", "missing.csv"),
         ("build empty.csv --out empty.csv", "is part of the input"),
         ("trips . --out trips.csv", "is part of the input"),
+        ("build x.csv --names empty.csv --out empty.csv", "is part of the input"),
+        ("build x.csv --config empty.csv --out empty.csv", "is part of the input"),
+        ("evaluate results.csv --out .", "is part of the input"),
+        ("build empty.csv --out empty.csv/m", "empty.csv/m"),
+        ("build empty.csv --out ..", "cannot be written"),
+        ("build empty.csv --out m --device tpu", "cpu or gpu"),
         ("trips empty.csv --out trips.doc", ".parquet or .csv"),
         ("recommend empty.csv --lat 1 --lon 1", "not a hailmap model"),
         ("recommend missing --lat 1 --lon 1", "cannot be opened"),
@@ -63,6 +69,7 @@ def test_a_file_of_queries(run, model_file, tmp_path):
 )
 def test_bad_input_exits_with_2_and_a_message(run, tmp_path, arguments, message):
     (tmp_path / "empty.csv").touch()
+    (tmp_path / "results.csv").touch()
     result = run(*arguments.split(), cwd=tmp_path)
     assert result.returncode == 2
     assert message in result.stderr

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from hailmap.features.activity import read_activity
+from hailmap.features.activity import Detail, read_activity
 from hailmap.features.city import City
 from hailmap.features.exposure import exposure
 from hailmap.settings import Settings
@@ -9,7 +9,7 @@ from hailmap.settings import Settings
 
 @pytest.fixture(scope="module")
 def city(generated):
-    return City(read_activity(generated.fixes, Settings(), paths=True))
+    return City(read_activity(generated.fixes, Settings(), detail=Detail.PATHS))
 
 
 def test_every_search_minute_and_fare_is_counted_once(city):

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from polars import col
 
+from hailmap import limits
 from hailmap.advice.answers import Queries
 from hailmap.advice.model import YEARS, Model, datums_of
 from hailmap.advice.notes import spelled
@@ -20,7 +21,8 @@ from hailmap.settings import AskingMany
 
 def answer_table(model: Model, source: Input, options: dict[str, Any]) -> pl.DataFrame:
     asking = AskingMany.of(options)
-    table = read_queries(source, model.clock.timezone, asking)
+    most = min(limits.QUERIES, limits.ANSWERS // asking.top)
+    table = read_queries(source, model.clock.timezone, asking, most)
     time = col("time")
     numbers = {name: model.driver_number(name) for name in table["driver"].drop_nulls().unique()}
     table = table.select(

@@ -16,7 +16,7 @@ from hailmap.advice.prospects import Prospects
 from hailmap.advice.stops import Stops
 from hailmap.config import PATHS
 from hailmap.errors import InputError
-from hailmap.features.activity import read_activity
+from hailmap.features.activity import Detail, read_activity
 from hailmap.features.city import City, classified
 from hailmap.features.fares import parse_tariff
 from hailmap.features.points import point_task
@@ -40,11 +40,16 @@ def build(
 ) -> Model:
     """Learn a model from traces or trip records. The options are those of `Settings`."""
     settings = Settings.of(options)
-    return fit(read_city(source, pois, settings, progress), settings, progress)
+    detail = Detail.DAYS if settings.days else Detail.NONE
+    return fit(read_city(source, pois, settings, progress, detail), settings, progress)
 
 
 def read_city(
-    source: Input, pois: Input | None, settings: Settings, progress: Progress, paths: bool = False
+    source: Input,
+    pois: Input | None,
+    settings: Settings,
+    progress: Progress,
+    detail: Detail = Detail.DAYS,
 ) -> City:
     # The small inputs go first, so that a fault in them does not wait for the traces.
     scorer_named(settings.method), scorer_named(settings.point_method)
@@ -57,8 +62,8 @@ def read_city(
         read_polygons(settings.no_pickup)
     places = None if pois is None else classified(read_pois(pois, settings), settings.poi_classes)
     if not is_prepared(source):
-        activity = read_activity(source, settings, progress, paths)
-    elif paths:
+        activity = read_activity(source, settings, progress, detail)
+    elif detail == Detail.PATHS:
         raise InputError(
             "A replay needs the searches' paths, which prepared days lack. Give the traces."
         )

@@ -9,7 +9,7 @@ from hailmap.features.exposure import Exposure, exposure
 from hailmap.features.fares import by_origin, takings
 from hailmap.features.pooling import SMOOTH, Pools
 from hailmap.features.roads import learn_roads
-from hailmap.geo.clock import SLOTS, TIMES
+from hailmap.geo.clock import TIMES
 from hailmap.models.counts import by_slot
 from hailmap.models.rates import learn_rates
 from hailmap.progress import Progress
@@ -37,14 +37,14 @@ def learn_prospects(city: City, settings: Learning, progress: Progress) -> Prosp
     nearby = TIMES["adjacent"] / TIMES["adjacent"].sum(1, keepdims=True)
     minutes = nearby @ rows.table(rows.minutes, len(city.areas)) + 0.01
     left_min = minutes_left(rows, pools, len(city.areas))
-    evidence = rate * minutes * min(1, DOUBT_DAYS / len(np.unique(rows.day)))
+    evidence = rate * minutes * min(1, DOUBT_DAYS / len(rows.days))
     # Drivers choose their own streets, so the way counts at the rate of its surroundings.
     # So does the stay, if no track shows in which area the minutes were spent.
     around = pools.pooled(rate * minutes, "slot", "near") / pools.pooled(minutes, "slot", "near")
     stay_min = stay_minutes(rate if city.activity.tracked else around, evidence, left_min)
     fares, _ = takings(city.activity.trips, settings.tariff)
     gain, worth = _gains(city, fares, left_min, pools)
-    days = np.array([len(np.unique(rows.day[rows.slot == slot])) for slot in range(SLOTS)])
+    days = rows.slots_by_day.sum(0)
     cabs = rows.table(rows.minutes, len(city.areas)) / (60 * np.maximum(days, 1)[:, None])
     rate, stay_min, gain, cabs, worth = (
         table.astype(np.float32) for table in (around, stay_min, gain, cabs, worth)

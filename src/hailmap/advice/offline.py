@@ -9,10 +9,9 @@ from hailmap.advice.model import Model
 from hailmap.arrays import Floats
 from hailmap.errors import InputError
 from hailmap.geo.clock import SLOTS
+from hailmap.limits import TABLE_CELLS
 from hailmap.models.table import table_logits
 from hailmap.settings import Learning
-
-MAX_CELLS = 1_000_000_000
 
 
 class ScoreTable(NamedTuple):
@@ -37,7 +36,7 @@ def score_table(
     if numbers.min() < 0:
         raise InputError(f"The model does not know the driver {names[numbers.argmin()]!r}.")
     areas = np.flatnonzero(model.advisable)
-    if len(names) * SLOTS * len(areas) > MAX_CELLS:
-        raise InputError(f"The table would have over {MAX_CELLS:,} cells. Give fewer drivers.")
+    if len(names) * SLOTS * len(areas) > TABLE_CELLS:
+        raise InputError(f"The table would have over {TABLE_CELLS:,} cells. Give fewer drivers.")
     logits = table_logits(network, numbers, areas, Learning(device=device).device)
     return ScoreTable(names, model.areas.names(areas), logits)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hailmap.advice.answers import Queries
 from hailmap.advice.prospects import Moments, Plans, Prospects, Ways
-from hailmap.advice.reach import KEPT_ORIGINS, Reach, Surroundings
+from hailmap.advice.reach import KEPT_ORIGINS, Surroundings
 from hailmap.arrays import Floats, Ints
 from hailmap.models.scorer import Rows, Scorer
 

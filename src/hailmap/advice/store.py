@@ -47,7 +47,14 @@ def load(path: str | os.PathLike[str], types: Iterable[type]) -> Any:
         raise InputError(
             f"{path}: cannot be opened ({error}). Name a file that `hailmap build` wrote."
         ) from error
-    except (SafetensorError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except (
+        SafetensorError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+    ) as error:
         raise InputError(
             f"{path}: damaged, or not a hailmap model ({error}). Copy or build it again."
         ) from error

@@ -22,9 +22,9 @@ from hailmap.cli.options import (
     ModelFile,
     NoPickup,
     Pois,
-    refuse_overwriting,
     with_settings,
 )
+from hailmap.cli.outputs import check_file, check_folder
 from hailmap.errors import InputError
 from hailmap.settings import (
     AskingMany,
@@ -43,6 +43,23 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(version("hailmap"))
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -78,7 +95,7 @@ def inspect(
     from hailmap.cli.findings import findings
 
     if write:
-        refuse_overwriting(write, *inputs, pois)
+        check_file(write, {**options, "config": None}, *inputs, pois)
     with progress_bars() as progress:
         found = hailmap.inspect(inputs, pois, progress=progress, **options)
     typer.echo("\n".join(findings(found)))
@@ -99,7 +116,7 @@ def trips(
     from hailmap.ingest.tally import account
 
     table_format(out)
-    refuse_overwriting(out, *inputs)
+    check_file(out, options, *inputs)
     with progress_bars() as progress:
         found = hailmap.extract_trips(inputs, progress=progress, **options)
     write_table(found.trips, out)
@@ -111,9 +128,10 @@ def trips(
 @with_settings(Preparing)
 def prepare(inputs: Inputs, out: Folder, options: dict[str, Any]) -> None:
     """Add days to a folder that `build` can read, so that a rebuild need not read them again."""
+    from hailmap.features.prepared import INDEX
     from hailmap.ingest.tally import account
 
-    refuse_overwriting(out, *inputs)
+    check_folder(out, (INDEX,), options, *inputs)
     with progress_bars() as progress:
         tally = hailmap.prepare(inputs, out, progress=progress, **options)
     typer.echo("\n".join([*account(tally.summary()), f"Added to {out}"]))
@@ -128,7 +146,7 @@ def build(
     pois: Pois = None,
 ) -> None:
     """Learn a model from traces or trip records."""
-    refuse_overwriting(out, *inputs, pois)
+    check_file(out, options, *inputs, pois)
     with progress_bars() as progress:
         model = hailmap.build(inputs, pois, progress=progress, **options)
     model.save(out)
@@ -159,7 +177,7 @@ def recommend(
         from hailmap.ingest.export import table_format, write_table
 
         table_format(out)
-        refuse_overwriting(out, model, queries, no_pickup)
+        check_file(out, options, model, queries, no_pickup)
         answers = _load(model, no_pickup).recommend_many(queries, **options)
         write_table(answers, out)
         asked, unanswered = answers["query"].n_unique(), answers["area"].null_count()
@@ -198,7 +216,9 @@ def _study(
     out: Path,
     options: dict[str, Any],
 ) -> None:
-    refuse_overwriting(out, *inputs, pois)
+    from hailmap.evaluation.report import FILES
+
+    check_folder(out, FILES, options, *inputs, pois)
     with progress_bars() as progress:
         report = study(inputs, pois, progress=progress, **options)
     report.save(out)
@@ -208,7 +228,7 @@ def _study(
 @app.command()
 def report(model: ModelFile, out: Annotated[Path, typer.Option(help="The .html file.")]) -> None:
     """Write the map's layers and the best stands as one page that works offline."""
-    refuse_overwriting(out, model)
+    check_file(out, {}, model)
     hailmap.write_report(hailmap.load(model), out)
     typer.echo(f"Wrote {out}")
 

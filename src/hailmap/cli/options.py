@@ -4,13 +4,11 @@ import inspect
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
-from glob import glob
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from hailmap.errors import InputError
 from hailmap.settings import Checked
 
 Command = Callable[..., None]
@@ -65,12 +63,3 @@ def with_settings(kind: type[Checked]) -> Callable[[Command], Command]:
         return run
 
     return decorate
-
-
-def refuse_overwriting(out: Path, *inputs: str | Path | None) -> None:
-    """An output must not replace an input, or land among them and be read the next time."""
-    target = out.resolve()
-    for name in filter(None, inputs):
-        for path in (Path(p).resolve() for p in [name, *glob(str(name), recursive=True)]):  # noqa: PTH207
-            if path.exists() and (path in target.parents or (out.exists() and out.samefile(path))):
-                raise InputError(f"{out}: is part of the input {name}. Write somewhere else.")

@@ -22,6 +22,7 @@ from hailmap.evaluation.report import Report
 from hailmap.evaluation.results import as_table, ratio
 from hailmap.evaluation.simulation import Policy, simulate
 from hailmap.evaluation.verdict import sections
+from hailmap.features.activity import Detail
 from hailmap.geo.clock import HOUR_S, SLOTS
 from hailmap.ingest.sources import Input
 from hailmap.progress import Progress, silent
@@ -40,7 +41,7 @@ def replay(
 ) -> Report:
     """Build on earlier days and judge on later ones. The options are those of `Judging`."""
     settings = Judging.of(options)
-    holdout = Holdout.of(read_city(source, pois, settings, progress, paths=True), settings.cut)
+    holdout = Holdout.of(read_city(source, pois, settings, progress, Detail.PATHS), settings.cut)
     validation = Holdout.of(holdout.earlier)
     sides = (holdout.searches, validation.searches, validation.earlier.activity.searches)
     if min(side.height for side in sides) < MIN_SEARCHES:

@@ -18,6 +18,8 @@ from matplotlib.figure import Figure
 from hailmap.ingest.export import write_table
 from hailmap.output import replacing
 
+FILES = ("results.csv", "manifest.json", "report.html")
+
 
 class Table(NamedTuple):
     header: list[str]
@@ -44,11 +46,8 @@ class Report:
         """Write `results.csv`, `manifest.json` and `report.html`."""
         template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
         page = jinja2.Template(template, autoescape=True).render(vars(self))
-        write_table(self.results, Path(folder, "results.csv"))
-        for name, text in (
-            ("manifest.json", json.dumps(self.manifest, indent=2)),
-            ("report.html", page),
-        ):
+        write_table(self.results, Path(folder, FILES[0]))
+        for name, text in zip(FILES[1:], (json.dumps(self.manifest, indent=2), page), strict=True):
             with replacing(Path(folder, name)) as file:
                 file.write(text.encode())
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import partial
 from typing import Self
 
@@ -26,6 +27,16 @@ ROAD_FIXES = 20_000_000
 SPELL_S = 600
 """About this many fixes show the roads well. Of more, some spells of this length are sampled."""
 PILE_ROWS = 1_000_000
+
+
+class Detail(IntEnum):
+    """What is kept beyond the needs of one model of all days."""
+
+    NONE = 0
+    DAYS = 1
+    """Traffic by day, so that the days can be divided."""
+    PATHS = 2
+    """Also the paths of searches, for judging."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +70,7 @@ class Activity:
 
 
 def digest(
-    tiling: Tiling, clock: Clock, rows: int, paths: bool, bucket: Bucket, tally: Tally
+    tiling: Tiling, clock: Clock, rows: int, detail: Detail, bucket: Bucket, tally: Tally
 ) -> list[pl.DataFrame]:
     """A bucket's share of the `TABLES`. `rows` is the size of the whole input."""
     gaps = movement.gap_legs(bucket.searches)
@@ -73,9 +84,9 @@ def digest(
         tally.set_aside(
             bucket.trips, {"trip from outside the zones": pl.lit(pl.Series(start < 0))}
         ),
-        movement.with_paths(searches, legs) if paths else searches,
+        movement.with_paths(searches, legs) if detail >= Detail.PATHS else searches,
         movement.vacancy(legs, searches, tiling, clock),
-        movement.traffic(driven, tiling, clock),
+        movement.traffic(driven, tiling, clock if detail >= Detail.DAYS else None),
         movement.streets(driven if bucket.legs is not None else None, bucket.trips),
     ]
 
@@ -99,14 +110,13 @@ def _sorted_sums(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def read_activity(
-    source: Input, settings: Settings, progress: Progress = silent, paths: bool = False
+    source: Input, settings: Settings, progress: Progress = silent, detail: Detail = Detail.DAYS
 ) -> Activity:
-    """Only judging needs the `paths` of searches."""
     job = open_job(source, settings)
     tiling = job.inputs.zones or Grid(settings.cell_m)
     clock = city_clock(job.inputs.timezone, settings.country)
     tables = collected(
-        job.run(partial(digest, tiling, clock, job.inputs.rows_estimate, paths), progress)
+        job.run(partial(digest, tiling, clock, job.inputs.rows_estimate, detail), progress)
     )
     if not tables or tables[0].is_empty():
         raise nothing_left(job.inputs.name, job.tally)

@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
+from hailmap import limits
 from hailmap.arrays import Floats, Ints
+from hailmap.errors import InputError
 from hailmap.features.activity import Activity
 from hailmap.features.poi_classes import CLASSES, classify
 from hailmap.features.task import ANYONE, Pickups, Places, Task
@@ -41,6 +43,11 @@ class City:
         # Legs cut corners over water and parks, but fixes never lie there.
         roads = seen.filter(pl.col("fixes") >= (pl.col("steps") * ROAD_SHARE).clip(ROAD_FIXES))
         known = np.unique(np.concatenate([*keys, roads["key"].to_numpy()]))
+        if len(known) > limits.AREAS:
+            raise InputError(
+                f"The data covers {len(known):,} areas, and the limit is {limits.AREAS:,}. "
+                "Give a larger --cell-m, or a smaller --city-radius-m."
+            )
         return Areas(tiling, known[known >= 0])
 
     @cached_property

@@ -1,6 +1,7 @@
 """Fares found, against the vacant minutes spent looking for them, by day, slot and area."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -33,10 +34,24 @@ class Exposure:
     def where(self, chosen: Bools) -> Self:
         return replace(self, **{f.name: getattr(self, f.name)[chosen] for f in fields(self)})
 
+    @cached_property
+    def slots_by_day(self) -> Bools:
+        """Days since 1970 x slots: which have a row."""
+        seen = np.zeros((self.day.max(initial=0) + 1, SLOTS), bool)
+        seen[self.day, self.slot] = True
+        return seen
+
+    @property
+    def days(self) -> Ints:
+        return np.flatnonzero(self.slots_by_day.any(1))
+
     def table(self, values: Floats, areas: int) -> Floats:
         """Sum by slot and area."""
-        sums = np.bincount(self.slot * areas + self.area, values, SLOTS * areas)
-        return sums.reshape(SLOTS, areas).astype(float)
+        sums = np.zeros(SLOTS * areas)
+        for first in range(0, len(values), SLICE_ROWS):
+            part = slice(first, first + SLICE_ROWS)
+            sums += np.bincount(self.slot[part] * areas + self.area[part], values[part], sums.size)
+        return sums.reshape(SLOTS, areas)
 
     def shrunk_rates(self, areas: int, prior_min: float, by_area: bool) -> Floats:
         """Fares a minute, shrunk to the slot's rate for the city, or to the area's share of it."""

@@ -11,7 +11,7 @@ from hailmap.geo.grid import STREETS
 from hailmap.geo.zones import Tiling
 
 KEYS = ("time", "day", "key", "to")
-SHARD_ROWS = 2_000_000
+SHARD_ROWS = 1_000_000
 STEPS_A_CELL = 2
 MAX_STEPS = 40
 ROAD_LEG_S = 150
@@ -74,7 +74,8 @@ def vacancy(
     )
 
 
-def traffic(legs: pl.DataFrame, tiling: Tiling, clock: Clock) -> pl.DataFrame:
+def traffic(legs: pl.DataFrame, tiling: Tiling, clock: Clock | None) -> pl.DataFrame:
+    """Without a `clock`, all days count as day 0."""
     legs = legs.filter(col("leg_s") <= ROAD_LEG_S, col("leg_m") >= MOVING_M_S * col("leg_s"))
     leg, share, _, key = _steps(legs, tiling)
     last = np.diff(leg, append=-1) != 0
@@ -87,7 +88,7 @@ def traffic(legs: pl.DataFrame, tiling: Tiling, clock: Clock) -> pl.DataFrame:
     steps = {
         "key": key,
         "to": np.where(goes_on, np.roll(key, -1), key),
-        "day": clock.day(legs["time"].to_numpy())[leg],
+        "day": clock.day(legs["time"].to_numpy())[leg] if clock else 0 * leg,
         "steps": np.ones(len(leg), np.int64),
         "fixes": last,
         "seconds": np.rint(share * (legs["leg_s"] * purposeful).to_numpy()[leg]),

@@ -22,7 +22,7 @@ import polars as pl
 from filelock import FileLock
 
 from hailmap.errors import InputError
-from hailmap.features.activity import TABLES, Activity, collected, digest
+from hailmap.features.activity import TABLES, Activity, Detail, collected, digest
 from hailmap.geo.calendar import city_clock
 from hailmap.geo.clock import Clock
 from hailmap.geo.grid import Grid
@@ -86,7 +86,7 @@ def prepare(
         )
         settled_s = max(start_s, census.bulk_end_s() - settings.context_s)
         clock, days = city_clock(inputs.timezone), [day for day in index["days"] if day["final"]]
-        reduce = partial(digest, Grid(settings.cell_m), clock, inputs.rows_estimate, False)
+        reduce = partial(digest, Grid(settings.cell_m), clock, inputs.rows_estimate, Detail.DAYS)
         for final, window in (
             (True, Window(start_s, settled_s)),
             (False, Window(settled_s, ALWAYS.stop_s)),

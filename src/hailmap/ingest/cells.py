@@ -6,6 +6,8 @@ from typing import Protocol
 
 import polars as pl
 
+from hailmap import limits
+from hailmap.errors import InputError
 from hailmap.ingest.vocabulary import role_of
 
 SAMPLE_ROWS = 1000
@@ -18,6 +20,14 @@ NUMERIC = re.compile(r"[-+]?\d")
 
 class NoTableError(Exception):
     """A file holds nothing to read. The message is the reason to skip it."""
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > limits.COLUMNS:
+        raise InputError(
+            f"{name}: has over {limits.COLUMNS:,} columns. Check that each record is on a line of "
+            "its own, and export only the columns that are needed."
+        )
 
 
 def no_rows(header: Sequence[str] | None) -> NoTableError:

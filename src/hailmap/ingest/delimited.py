@@ -12,17 +12,21 @@ from statistics import mode
 
 import polars as pl
 
+from hailmap import limits
 from hailmap.errors import InputError
 from hailmap.ingest.cells import (
+    NO_POSITIONS,
     SAMPLE_ROWS,
     TOP_ROWS,
+    NoTableError,
+    check_width,
     find_header,
     no_rows,
     not_empty,
     positions,
     tidy,
 )
-from hailmap.ingest.sources import HEAD_BYTES, Source
+from hailmap.ingest.sources import HEAD_BYTES, Source, check_unpacked
 from hailmap.settings import Format
 
 BLOCK_BYTES = 1 << 24
@@ -40,7 +44,7 @@ class Delimited:
     def __init__(self, source: Source, settings: Format, separators: dict[str, str]) -> None:
         # Only the way to open it is kept, since a fleet may have ten thousand files.
         self.name, self.open = source.name, replace(source, head=b"").open
-        self.encoding = _encoding(source, settings)
+        self.most_bytes, self.encoding = source.most_bytes, _encoding(source, settings)
         self.recode = self.encoding != "utf-8" or bool(re.search(rb"\r[^\n]", source.head))
         lines = _whole_lines(source.head, self.encoding)
         top = list(islice(filter(str.strip, lines), TOP_ROWS))
@@ -62,6 +66,9 @@ class Delimited:
         if header and not body and len(rows) == len(lines):
             raise no_rows(header)
         self.width = max(len(header or ()), mode(map(len, body or [[""]])))
+        if self.width > limits.COLUMNS and top[0].startswith(("{", "[", "<")):  # JSON or XML
+            raise NoTableError(NO_POSITIONS)
+        check_width(self.name, self.width)
         self.header = (*header, *[""] * (self.width - len(header))) if header else None
         self.skip = starts[first] if first < len(starts) else starts[-1] + 1 if header else 0
         self.rows_estimate = round(len(lines) * source.size / len(source.head)) - self.skip
@@ -77,8 +84,15 @@ class Delimited:
         return not_empty(tidy(cells, self.header)).drop("line")
 
     def chunks(self, columns: Collection[str], numeric: Collection[str]) -> Iterator[pl.DataFrame]:
-        line = 1
+        line, size = 1, 0
         for block in self._blocks():
+            check_unpacked(self.name, size := size + len(block), self.most_bytes)
+            if (start := _overlong(block)) is not None:
+                number = line + block.count(b"\n", 0, start)
+                raise InputError(
+                    f"{self.name}: line {number} is over {limits.LINE_BYTES:,} bytes long. "
+                    "Check the file for damage, and that each record is on a line of its own."
+                )
             if codecs.BOM_UTF8[:1] in block:  # files joined end to end have one each
                 block = block.replace(codecs.BOM_UTF8, b"")
             if line == 1:
@@ -97,10 +111,13 @@ class Delimited:
             if self.recode:
                 with io.TextIOWrapper(stream, self.encoding, UNDECODED) as text:
                     yield from _extended(
-                        lambda: text.read(BLOCK_BYTES).encode(), lambda: text.readline().encode()
+                        lambda: text.read(BLOCK_BYTES).encode(),
+                        lambda: text.readline(limits.LINE_BYTES + 1).encode(),
                     )
             else:
-                yield from _extended(lambda: stream.read(BLOCK_BYTES), stream.readline)
+                yield from _extended(
+                    lambda: stream.read(BLOCK_BYTES), lambda: stream.readline(limits.LINE_BYTES + 1)
+                )
 
     def _parse(
         self, block: bytes, columns: Collection[str], numeric: Collection[str]
@@ -153,6 +170,16 @@ def _extended(read: Callable[[], bytes], readline: Callable[[], bytes]) -> Itera
             parts.append(readline())
             quotes += parts[-1].count(b'"')
         yield b"".join(parts)
+
+
+def _overlong(block: bytes) -> int | None:
+    """Where the first line beyond the limit starts."""
+    start = 0
+    while len(block) - start > limits.LINE_BYTES:
+        if (end := block.rfind(b"\n", start, start + limits.LINE_BYTES + 1)) < 0:
+            return start
+        start = end + 1
+    return None
 
 
 def _unpadded(block: bytes, separator: str) -> bool:

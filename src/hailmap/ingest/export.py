@@ -1,5 +1,6 @@
 """Writing a table as Parquet or CSV."""
 
+import io
 import os
 from pathlib import Path
 
@@ -24,7 +25,9 @@ def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
     suffix = table_format(path)
     with replacing(path) as file:
         if suffix == ".parquet":
-            table.write_parquet(file)
+            # Polars would turn a full disk into an error of its own.
+            table.write_parquet(buffer := io.BytesIO())
+            file.write(buffer.getbuffer())
         else:
             text = cs.by_dtype(pl.String, pl.Categorical).cast(pl.String)
             table.with_columns(text.str.replace(FORMULA, "'$1")).write_csv(

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from hailmap import limits
+from hailmap.errors import InputError
 from hailmap.ingest.axes import axis_order
 from hailmap.ingest.cells import HEADER_ONLY, Table, not_empty
 from hailmap.ingest.clocks import first_reading
@@ -18,15 +20,28 @@ UNIT = r"(?i)^\W*(°|deg|decimal deg|wgs|gcj|度|units?\b)|^[(\[]\D+[)\]]$"
 FOOTER = r"(?i)^((grand )?totals?|sum|summe|gesamt|合计|总计)\b|^```$"
 
 
-def read_queries(source: Input, timezone: str, settings: Format) -> pl.DataFrame:
+def read_queries(
+    source: Input, timezone: str, settings: Format, most: int = limits.QUERIES
+) -> pl.DataFrame:
     """One row for each row that is not empty. A time without an offset is local to `timezone`."""
     tables, skipped = open_tables(source, settings)
     if not tables and HEADER_ONLY not in skipped.values():
         raise nothing_usable(skipped, "queries")
-    return pl.concat([QUERY.to_frame(), *(_queries(one, timezone, settings) for one in tables)])
+    found, count = [QUERY.to_frame()], 0
+    for table in tables:
+        parts = []
+        for chunk in map(not_empty, table.chunks(table.sample.columns, ())):
+            if (count := count + chunk.height) > most:
+                raise InputError(
+                    f"{table.name}: over {most:,} queries. The limits are {limits.QUERIES:,}, and "
+                    f"{limits.ANSWERS:,} for queries times top. Split them."
+                )
+            parts.append(chunk)
+        found.append(_queries(table, pl.concat(parts), timezone, settings))
+    return pl.concat(found)
 
 
-def _queries(table: Table, timezone: str, settings: Format) -> pl.DataFrame:
+def _queries(table: Table, rows: pl.DataFrame, timezone: str, settings: Format) -> pl.DataFrame:
     roles = named_roles(table, [*QUERY, "date", "position"], given_roles(table, settings.columns))
     roles = {role: column for role, column in roles.items() if column != ABSENT}
     promote_date(table, roles)
@@ -35,7 +50,6 @@ def _queries(table: Table, timezone: str, settings: Format) -> pl.DataFrame:
     require(table, roles, ["time"] if "position" in roles else ["lat", "lon", "time"], option=False)
     time = dated(table, time_column(table, roles), settings.date)
     (order,) = date_orders([table], [time], settings)
-    rows = not_empty(pl.concat(table.chunks(table.sample.columns, ())))
     queries = rows.select(
         **read_positions(rows, roles, axis_order(table, roles, settings.axis_order)),
         time=first_reading(time.read(rows, order, settings.time_format), timezone),

@@ -16,6 +16,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
 
 import polars as pl
 
+from hailmap import limits
 from hailmap.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,13 +43,33 @@ class Source:
     size: int
     opener: Opener
     path: Path | None
+    most_bytes: int
+    """What it may unpack to."""
 
     def open(self) -> AbstractContextManager[IO[bytes]]:
         return _opened(self.name, self.opener)
 
     def read(self) -> bytes:
         with self.open() as stream:
-            return stream.read()
+            known = self.size if self.path else 0
+            content = stream.read(
+                0 if known > limits.WHOLE_BYTES else min(self.most_bytes, limits.WHOLE_BYTES) + 1
+            )
+        check_unpacked(self.name, len(content), self.most_bytes)
+        if max(known, len(content)) > limits.WHOLE_BYTES:
+            raise InputError(
+                f"{self.name}: over {limits.WHOLE_BYTES:,} bytes, in a format that must be read "
+                "whole. Split it, or save it as CSV or unpacked Parquet."
+            )
+        return content
+
+
+def check_unpacked(name: str, size: int, most_bytes: int) -> None:
+    if size > most_bytes:
+        raise InputError(
+            f"{name}: unpacks to over {limits.PACKING} times its size, which real data does not. "
+            "If it is sound, unpack it yourself and give the result."
+        )
 
 
 def find_sources(inputs: Input) -> Iterator[Source | pl.LazyFrame]:
@@ -56,7 +77,9 @@ def find_sources(inputs: Input) -> Iterator[Source | pl.LazyFrame]:
     for one in find_files(inputs):
         if isinstance(one, Path):
             whole = one.absolute()  # a Spark executor works in another folder
-            yield from _unpack(str(one), partial(_file, whole), one.stat().st_size, whole)
+            size = one.stat().st_size
+            most_bytes = max(limits.PACKING * size, limits.FREELY_UNPACKED_BYTES)
+            yield from _unpack(str(one), partial(_file, whole), size, most_bytes, whole)
         else:
             yield one
 
@@ -106,22 +129,30 @@ def _hidden(path: PurePath) -> bool:
     return any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
 
 
-def _unpack(name: str, opener: Opener, size: int, path: Path | None = None) -> Iterator[Source]:
+def _unpack(
+    name: str, opener: Opener, size: int, most_bytes: int, path: Path | None, depth: int = 0
+) -> Iterator[Source]:
+    if depth > limits.NESTING:
+        raise InputError(f"{name}: packed over {limits.NESTING} times. Unpack it first.")
     with _opened(name, opener) as stream:
         head = stream.read(HEAD_BYTES)
         members = zipfile.ZipFile(stream).infolist() if head.startswith(ZIP) else []
     codec = next((codec for magic, codec in COMPRESSIONS.items() if head.startswith(magic)), None)
+    check_unpacked(name, total := sum(member.file_size for member in members), most_bytes)
     if codec:
-        yield from _unpack(name, partial(_decompressed, opener, codec), size * PACKING_RATIO)
+        inner = partial(_decompressed, opener, codec)
+        yield from _unpack(name, inner, size * PACKING_RATIO, most_bytes, None, depth + 1)
     elif members and not any(member.filename in WORKBOOK_PARTS for member in members):
         for member in sorted(members, key=lambda member: member.filename):
             if not member.is_dir() and not _hidden(PurePath(member.filename)):
-                inner = partial(_member, opener, member)
-                yield from _unpack(f"{name}/{member.filename}", inner, member.file_size)
+                inner, size = partial(_member, opener, member), member.file_size
+                share = most_bytes * size // max(total, 1)
+                yield from _unpack(f"{name}/{member.filename}", inner, size, share, None, depth + 1)
     elif head[257:262] == b"ustar":
         raise InputError(f"{name}: a tar archive. Unpack it and give the folder.")
     else:
-        yield Source(name, head, size if len(head) == HEAD_BYTES else len(head), opener, path)
+        size = size if len(head) == HEAD_BYTES else len(head)
+        yield Source(name, head, size, opener, path, most_bytes)
 
 
 @contextmanager

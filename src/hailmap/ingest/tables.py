@@ -1,12 +1,16 @@
 """Open each source as a table, by its content and not its extension."""
 
+import fnmatch
+import re
+import zipfile
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import PurePath
 
 import polars as pl
 
+from hailmap import limits
 from hailmap.errors import InputError
 from hailmap.ingest.cells import (
     BATCH_ROWS,
@@ -14,6 +18,7 @@ from hailmap.ingest.cells import (
     TOP_ROWS,
     NoTableError,
     Table,
+    check_width,
     find_header,
     no_rows,
     not_empty,
@@ -21,7 +26,7 @@ from hailmap.ingest.cells import (
     tidy,
 )
 from hailmap.ingest.delimited import Delimited
-from hailmap.ingest.sources import ZIP, Input, Source, find_sources
+from hailmap.ingest.sources import HEAD_BYTES, ZIP, Input, Source, find_sources
 from hailmap.settings import Format
 
 PARQUET = b"PAR1"
@@ -40,13 +45,13 @@ class Framed:
     ) -> None:
         self.name, self.header, self.skip = name, header, skip
         with _explained(name):
-            self.frame = frame.select(
-                pl.nth(at).alias(position)
-                for at, position in enumerate(positions(frame.collect_schema().len()))
-            )
+            check_width(name, width := frame.collect_schema().len())
+            self.frame = frame.select(pl.nth(at).alias(n) for at, n in enumerate(positions(width)))
             self.rows_estimate: int = frame.select(pl.len()).collect().item()
             if not self.rows_estimate:
                 raise no_rows(header)
+        if self.rows_estimate > limits.FILE_ROWS:
+            raise InputError(f"{name}: has over {limits.FILE_ROWS:,} rows. Split it.")
         self.likeness: Hashable = self
 
     @cached_property
@@ -112,6 +117,7 @@ def _sheets(source: Source) -> list[Table]:
     import fastexcel
 
     with _explained(source.name, fastexcel.FastExcelError):
+        _check_extent(source)
         book = fastexcel.read_excel(source.read())
         sheets = {
             name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
@@ -129,6 +135,22 @@ def _sheets(source: Source) -> list[Table]:
     if not tables:
         raise no_rows(header)
     return tables
+
+
+def _check_extent(source: Source) -> None:
+    """The reader fills in every cell up to the last, so one stray cell could take all memory."""
+    if not source.head.startswith(ZIP):
+        return
+    with source.open() as stream, zipfile.ZipFile(stream) as book:
+        for name in fnmatch.filter(book.namelist(), "xl/worksheets/*.xml"):
+            with book.open(name) as sheet:
+                last = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(HEAD_BYTES))
+            columns = reduce(lambda n, letter: 26 * n + letter - 64, last[1], 0) if last else 0
+            if last and columns * int(last[2]) > limits.SHEET_CELLS:
+                raise InputError(
+                    f"{source.name}: a sheet reaches to {(last[1] + last[2]).decode()}, over "
+                    f"{limits.SHEET_CELLS:,} cells. Delete all but the table, or save as CSV."
+                )
 
 
 @contextmanager

@@ -35,30 +35,40 @@ def learn_rates(
 ) -> Floats:
     areas, rng = len(task.places), np.random.default_rng(settings.seed)
 
-    def described(known: Exposure) -> Floats:
-        """Slots x areas, flattened, x features. The first feature is the offset."""
-        fares, minutes = known.table(known.fares, areas), known.table(known.minutes, areas)
-        rate, features = pools.ratio(fares, minutes, PRIOR_FARES, SHARP)
+    def tables(days: Ints) -> Floats:
+        """The fares and the minutes of some days, by slot and area."""
+        part = rows.where(np.isin(rows.day, days, kind="table"))
+        return np.array([part.table(part.fares, areas), part.table(part.minutes, areas)])
+
+    def described(known: Floats, cell: Ints) -> Floats:
+        """For cells of slots x areas, flattened. The first feature is the offset."""
+        rate, features = pools.ratio(known[0], known[1], PRIOR_FARES, SHARP)
+        where = np.divmod(cell, areas)
+        columns = [np.log(rate[where]), *(feature[where] for feature in features)]
         # Factors are near 0 and evidence is near 3: bring them to one scale.
-        features[2::2] = [evidence / 3 - 1 for evidence in features[2::2]]
-        return np.stack([np.log(rate), *features], -1, dtype=np.float32).reshape(SLOTS * areas, -1)
+        columns[3::2] = [evidence / 3 - 1 for evidence in columns[3::2]]
+        return np.stack(columns, -1, dtype=np.float32)
 
-    def labelled(known: Exposure, held: Exposure) -> tuple[Ints, Floats, Floats, Floats]:
-        fares, minutes = (held.table(v, areas).ravel() for v in (held.fares, held.minutes))
+    def labelled(known: Floats, held: Floats) -> tuple[Ints, Floats, Floats, Floats]:
+        fares, minutes = held.reshape(2, -1)
         cell = rng.permutation(np.flatnonzero(minutes))[:FOLD_ROWS]
-        return cell, described(known)[cell], fares[cell], minutes[cell]
+        return cell, described(known, cell), fares[cell], minutes[cell]
 
-    def cross_fitted(part: Exposure) -> list[tuple[Ints, Floats, Floats, Floats]]:
-        fold = np.unique(part.day, return_inverse=True)[1] % FOLDS
-        return [labelled(part.where(fold != n), part.where(fold == n)) for n in np.unique(fold)]
+    def cross_fitted(folds: list[Floats]) -> list[tuple[Ints, Floats, Floats, Floats]]:
+        whole = np.sum(folds, 0)
+        return [labelled(np.maximum(whole - fold, 0), fold) for fold in folds]
 
-    final = described(rows)
-    days = np.unique(rows.day)
+    def folded(days: Ints) -> list[Floats]:
+        return [tables(days[first::FOLDS]) for first in range(min(FOLDS, len(days)))]
+
+    days = rows.days
+    final = described(np.sum(every := folded(days), 0), np.arange(SLOTS * areas))
     if len(days) < MIN_DAYS:
         return np.exp(final[:, 0]).reshape(SLOTS, areas)
-    later = np.isin(rows.day, days[is_later(days, days)])
-    earlier = rows.where(~later)
-    parts = [cross_fitted(earlier), [labelled(earlier, rows.where(later))], cross_fitted(rows)]
+    later = is_later(days, days)
+    earlier = folded(days[~later])
+    checks = [labelled(np.sum(earlier, 0), tables(days[later]))]
+    parts = [cross_fitted(earlier), checks, cross_fitted(every)]
     sizes = [sum(len(fold[0]) for fold in part) for part in parts]
     folds = [fold for part in parts for fold in part]
     cell, features, fares, minutes = map(np.concatenate, zip(*folds, strict=True))

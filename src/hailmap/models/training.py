@@ -30,6 +30,8 @@ from hailmap.settings import Learning
 
 EPOCH_EXAMPLES = 500_000
 """A larger lesson is sampled afresh for each epoch, which bounds time and memory."""
+DRAW_EXAMPLES = 16_384
+"""Drawn at once: few enough to stay in the processor's cache."""
 MIN_STEPS = 64
 FM_PENALTY = 5.0
 PATIENCE = 2
@@ -107,12 +109,16 @@ def _mean_loss(loss: str, weights: Any, sides: Any, batches: Examples) -> Array:
 def _batched(lesson: Lesson, batch: int, room: int, rng: np.random.Generator) -> Examples:
     """Shuffled examples as `room` batches; they repeat to fill it."""
     chosen = rng.choice(lesson.size, min(lesson.size, room * batch), replace=False)
-    return jax.tree.map(
-        lambda x: x.astype(np.float32 if x.dtype.kind == "f" else np.int32).reshape(
-            room, batch, *x.shape[1:]
-        ),
-        lesson.draw(np.resize(chosen, room * batch), rng),
+    chosen = np.resize(chosen, room * batch)
+
+    def narrowed(x: Array) -> Array:
+        return x.astype(np.float32 if x.dtype.kind == "f" else np.int32, copy=False)
+
+    parts = (
+        jax.tree.map(narrowed, lesson.draw(chosen[first : first + DRAW_EXAMPLES], rng))
+        for first in range(0, len(chosen), DRAW_EXAMPLES)
     )
+    return jax.tree.map(lambda *x: np.concatenate(x).reshape(room, batch, *x[0].shape[1:]), *parts)
 
 
 def _steps(lesson: Lesson, batch: int) -> int:
