@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -33,7 +33,6 @@ EPOCH_EXAMPLES = 500_000
 DRAW_EXAMPLES = 16_384
 """Drawn at once: few enough to stay in the processor's cache."""
 MIN_STEPS = 64
-FM_PENALTY = 5.0
 PATIENCE = 2
 LAST_EPOCHS = 2
 """These take in the validation days. Adam forgets quickly, so no fresh start is needed."""
@@ -59,10 +58,9 @@ class Recipe:
     @classmethod
     def of(cls, settings: Learning, loss: str, deep: bool = True) -> "Recipe":
         layers = (settings.hidden, settings.hidden // 2) if deep else ()
-        recipe = cls(
+        return cls(
             loss, settings.embedding, layers, settings.max_epochs, settings.seed, settings.device
         )
-        return recipe if deep else replace(recipe, id_penalty=FM_PENALTY)
 
 
 def logits(weights: dict[str, Weights], sides: dict[str, Side], rows: dict[str, Array]) -> Array:
