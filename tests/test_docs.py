@@ -3,12 +3,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
+import typer
 
+from hailmap.cli.app import app
+from hailmap.demo.city import CENTRE
 from hailmap.demo.generate import generate
 from hailmap.ingest.export import write_table
 
 ROOT = Path(__file__).parents[1]
+COMMANDS = typer.main.get_command(app).commands
 
 
 @pytest.mark.parametrize(
@@ -24,3 +29,35 @@ def test_the_python_example_runs(page, printed, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert printed in done.stdout
+
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def commands(page):
+    """Each use of the command line, in a block or between backticks."""
+    found = re.findall(r"(?:^|^\$ |`)hailmap ([a-z]+ [^`#\n]*)", page.read_text(), re.MULTILINE)
+    return [line.split() for line in found if line.split()[0] in COMMANDS]
+
+
+@each_page
+def test_every_option_and_link_exists(page):
+    for name, *words in commands(page):
+        known = {option for parameter in COMMANDS[name].params for option in parameter.opts}
+        assert set(re.findall(r"--[a-z-]+", " ".join(words))) <= known
+    for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
+        assert (page.parent / target).exists()
+
+
+def test_the_readmes_commands_run(run, tmp_path):
+    """Those of `serve`, `replay` and `evaluate` have tests of their own."""
+    city = generate(cabs=3, days=2)
+    moved = pl.col("lat") - CENTRE[0] + 37.78, pl.col("lon") - CENTRE[1] - 122.41
+    write_table(city.fixes.with_columns(moved), tmp_path / "traces" / "all.csv")
+    write_table(city.pois.with_columns(moved), tmp_path / "pois.parquet")
+    for words in commands(PAGES[0]):
+        if words[0] in ("inspect", "build") or words[:2] == ["recommend", "city.hailmap"]:
+            done = run(*words, cwd=tmp_path)
+            assert done.returncode == 0, done.stderr
+    assert done.stdout.count(" min (") == 5

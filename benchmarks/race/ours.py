@@ -23,7 +23,8 @@ def sides_of(data):
 
 
 def training(folder, device="cpu"):
-    """All rows once, with the validation loss and the seconds after each part of them."""
+    import jax
+
     from hailmap.models.devices import device_named
     from hailmap.models.examples import Examples, Lesson
     from hailmap.models.network import Network
@@ -39,15 +40,13 @@ def training(folder, device="cpu"):
     lesson = Lesson(sides_of(data), len(label), draw)
     recipe = Recipe("squared", work.EMBEDDING, work.LAYERS, 1, 0, device, learning_rate=RATE)
     device_named(device)
-    start, kept = time.perf_counter(), []
-    for state in islice(epochs(lesson, recipe, work.BATCH), len(label) // EPOCH_EXAMPLES):
-        weights = {
-            k: {n: np.array(x) for n, x in part.items()} for k, part in state.average.items()
-        }
-        kept.append((time.perf_counter() - start, weights))
-    errors = (Network.of(weights, lesson.sides).logits(check) - truth for _, weights in kept)
-    losses = [float(np.mean(error**2)) for error in errors]
-    return {"seconds": [seconds for seconds, _ in kept], "losses": losses}
+
+    def fit():
+        *_, state = islice(epochs(lesson, recipe, work.BATCH), len(label) // EPOCH_EXAMPLES)
+        return Network.of(jax.device_get(state.average), lesson.sides)
+
+    seconds, network = work.timed(fit)
+    return {"seconds": seconds, "loss": float(np.mean((network.logits(check) - truth) ** 2))}
 
 
 def same_network(data):

@@ -76,20 +76,18 @@ class Race:
 
     def training(self):
         ours, rows = self.stage("ours", "training", self.device), work.city(self.folder)["rows"]
-        seconds, losses = ours["seconds"], np.array(ours["losses"])
+        seconds, loss = ours["seconds"], ours["loss"]
         limit = self.stage("ours", "matrices", self.device)["float32"]
         self.say(
-            f"training: {rows / seconds[-1]:,.0f} rows/s, loss {losses[-1]:.4f}; "
-            f"{3 * ROW_OPERATIONS * rows / seconds[-1] / limit:.1%} of {limit / 1e9:,.0f} GFLOP/s"
+            f"training: {rows / seconds:,.0f} rows/s, loss {loss:.4f}; "
+            f"{3 * ROW_OPERATIONS * rows / seconds / limit:.1%} of {limit / 1e9:,.0f} GFLOP/s"
         )
         for name in PEERS:
             peer = self.stage("peers", "training", name, self.torch_device)
-            equal = np.argmax(losses <= max(peer["loss"], losses.min()))
             self.say(
                 f"  {name}: {rows / peer['seconds']:,.0f} rows/s, loss {peer['loss']:.4f}: "
-                f"{peer['seconds'] / seconds[-1]:.1f} x over all rows, "
-                f"{peer['seconds'] / seconds[equal]:.1f} x to a loss of {losses[equal]:.4f}",
-                losses[equal] <= LOSS_SLACK * peer["loss"],
+                f"{peer['seconds'] / seconds:.1f} x",
+                loss <= LOSS_SLACK * peer["loss"],
             )
 
     def scoring(self):

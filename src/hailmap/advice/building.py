@@ -76,7 +76,7 @@ def read_city(
 
 
 def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
-    """One small network cannot keep two cores busy, so the three are trained side by side."""
+    """One small network cannot keep two cores busy, so two are trained side by side."""
     leaving = Event()
 
     def report(stage: str, done: float, total: float) -> None:
@@ -84,10 +84,10 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
             raise CancelledError
         progress(stage, done, total)
 
-    with ThreadPoolExecutor(3 if len(city.task.pickups) < SIDE_BY_SIDE_TRIPS else 1) as pool:
+    with ThreadPoolExecutor(2 if len(city.task.pickups) < SIDE_BY_SIDE_TRIPS else 1) as pool:
         try:
-            stops = pool.submit(fit_stops, city, settings, report)
             demand = pool.submit(fit_demand, city, settings, report)
+            stops = pool.submit(fit_stops, city, settings, report)
             waits = pool.submit(learn_prospects, city, settings, named(report, "Learning waits"))
             model = assembled(city, settings, demand.result(), stops.result(), waits.result())
         finally:
