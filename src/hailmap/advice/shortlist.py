@@ -103,8 +103,9 @@ class Ranker:
                 ways = Ways(*known[: len(Ways._fields)])
                 plans = ways.plans(moments.where(cabs), access_m * prospects.roads.min_a_m)
             if by_demand:
-                score = np.where(beyond, np.nan, known[-1] + np.float32(1e-30))
-                cost = np.log(np.nansum(score, 1, keepdims=True, dtype=float) / score, dtype="f")
+                score = known[-1] + np.float32(1e-30)
+                total = np.where(beyond, 0, score).sum(1, float, keepdims=True).astype(np.float32)
+                cost = np.log(total / np.where(beyond, np.nan, score))
             else:
                 cost = plans.wait_min - plans.gain_min if goal == "earnings" else plans.wait_min
                 cost = np.where(beyond, np.nan, cost)

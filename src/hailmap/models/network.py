@@ -6,7 +6,7 @@ its entities. A row then costs a sum of codes and the layers after the first, wh
 of fields, and no table of rows is ever stored.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import matmul
@@ -20,6 +20,8 @@ Array = Any
 """An array of either namespace."""
 Weights = dict[str, Array]
 HEAD = "head"
+STEP_ROWS = 2048
+"""NumPy scores this many at a time. More would leave the cache, and wake BLAS's threads."""
 
 
 class Side(NamedTuple):
@@ -97,13 +99,18 @@ def _joined(xp: Any, one: Code, other: Code) -> Code:
     )
 
 
-def forward(xp: Any, head: Weights, codes: Sequence[Code], product: Any = matmul) -> Array:
-    """The logit of each row. Codes broadcast; those of one shape are joined before they do."""
+def _by_shape(xp: Any, codes: Iterable[Code]) -> list[Code]:
+    """Join the codes of each shape, which is cheaper before they broadcast. Smallest first."""
     alike: dict[tuple[int, ...], Code] = {}
     for code in codes:
         shape = code.bias.shape
         alike[shape] = _joined(xp, alike[shape], code) if shape in alike else code
-    *smaller, last = sorted(alike.values(), key=lambda code: code.bias.size)
+    return sorted(alike.values(), key=lambda code: code.bias.size)
+
+
+def forward(xp: Any, head: Weights, codes: Iterable[Code], product: Any = matmul) -> Array:
+    """The logit of each row. Codes broadcast."""
+    *smaller, last = _by_shape(xp, codes)
     logit, hidden = head["bias"][0], head.get("b0", 0)
     if smaller:
         rest = reduce(partial(_joined, xp), smaller)
@@ -137,4 +144,21 @@ class Network:
 
     def logits(self, rows: dict[str, Ints]) -> Floats:
         """`rows` holds, for each side, entity numbers that broadcast together."""
-        return forward(np, self.head, [pick(code, rows[name]) for name, code in self.codes.items()])
+        picked = (
+            Code(bias.take(rows[name]), vector.take(rows[name], 0), hidden.take(rows[name], 0))
+            for name, (bias, vector, hidden) in self.codes.items()
+        )
+        codes = _by_shape(np, picked)
+        shape = np.broadcast(*(code.bias for code in codes))
+        if shape.size <= STEP_ROWS:
+            return forward(np, self.head, codes)
+        (count, *_), step = shape.shape, max(STEP_ROWS * shape.shape[0] // shape.size, 1)
+        spans = [code.bias.ndim == shape.ndim and len(code.bias) > 1 for code in codes]
+        parts = (
+            [
+                pick(c, slice(at, at + step)) if own else c
+                for c, own in zip(codes, spans, strict=True)
+            ]
+            for at in range(0, count, step)
+        )
+        return np.concatenate([forward(np, self.head, part) for part in parts])
