@@ -108,5 +108,5 @@ def test_a_forged_manifest_builds_nothing_but_listed_types(model_file, tmp_path)
     for manifest in forgeries:
         header = {"version": 1, "sha256": store._checksum(manifest, arrays), "manifest": manifest}
         save_file(arrays, path, {store.KEY: json.dumps(header)})
-        with pytest.raises(hailmap.InputError, match="not a hailmap model"):
+        with pytest.raises(hailmap.InputError, match=r"not a hailmap model|not registered"):
             hailmap.load(path)

@@ -1,7 +1,9 @@
 """Every choice that a user can make, defined once for the library and the command line."""
 
+import datetime
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
+from numbers import Integral, Real
 from pathlib import PurePath
 from typing import Any, Self, cast
 
@@ -37,6 +39,7 @@ class Checked:
             raise InputError(
                 f"Unknown setting {', '.join(unknown)}. The settings are {', '.join(known)}."
             )
+        options = {name: _converted(name, value, known[name]) for name, value in options.items()}
         if config is None:
             return cls(**options)
         stored = read_config(config, _all_types(Checked), _types(Content))
@@ -49,6 +52,24 @@ class Checked:
             known.keys() | {"files"} if issubclass(cls, Reading) else known - _types(Reading).keys()
         )
         return cls(**{key: value for key, value in stored.items() if key in wanted} | options)
+
+
+def _converted(name: str, value: Any, kind: Any) -> Any:
+    """What Python would write for a setting that the command line takes as text."""
+    if isinstance(value, kind):
+        return value
+    if isinstance("", kind):
+        if isinstance(value, dict):
+            value = [f"{key}={item}" for key, item in value.items()]
+        if isinstance(value, list | tuple):
+            return ",".join(map(str, value))
+        if isinstance(value, PurePath | datetime.date | Integral):
+            return str(value)
+    elif isinstance(value, Real) and isinstance(0.0, kind):
+        return float(value)
+    elif isinstance(value, Real) and isinstance(0, kind) and value % 1 == 0:
+        return int(float(value))
+    raise InputError(f"{name} is {value!r}: give {getattr(kind, '__name__', kind)}.")
 
 
 @cache

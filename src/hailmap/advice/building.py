@@ -24,6 +24,7 @@ from hailmap.features.prepared import is_prepared, read_prepared
 from hailmap.geo.polygons import read_polygons
 from hailmap.ingest.pois import read_pois
 from hailmap.ingest.sources import Input
+from hailmap.models.contract import fitted
 from hailmap.models.counts import by_slot
 from hailmap.models.devices import device_named
 from hailmap.models.registry import scorer_named
@@ -97,7 +98,9 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
 
 
 def fit_demand(city: City, settings: Settings, progress: Progress = silent) -> Scorer:
-    return scorer_named(settings.method).fit(city.task, settings, named(progress, "Learning areas"))
+    return fitted(
+        scorer_named(settings.method), city.task, settings, named(progress, "Learning areas")
+    )
 
 
 def assembled(
@@ -121,8 +124,8 @@ def assembled(
 def fit_stops(city: City, settings: Settings, progress: Progress = silent) -> Stops:
     if not city.has_points or not len((task := point_task(city.task, settings)).places):
         return Stops.none(len(city.areas))
-    scorer = scorer_named(settings.point_method).fit(
-        task, settings, named(progress, "Learning points")
+    scorer = fitted(
+        scorer_named(settings.point_method), task, settings, named(progress, "Learning points")
     )
     places = task.places
     return Stops(

@@ -215,7 +215,7 @@ def datums_of(asking: Asking) -> tuple[str, str]:
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model file. This needs NumPy, but neither JAX nor Polars."""
     parts = [Model, Atlas, Areas, Grid, Zones, Clock, Stops, Prospects, Roads, Network, Code]
-    model = store.load(path, [*parts, *SCORERS.values()])
+    model = store.load(path, [*reversed(SCORERS.values()), *parts])
     if not isinstance(model, Model):
         raise InputError(f"{path}: not a hailmap model. Name a file that `hailmap build` wrote.")
     return model

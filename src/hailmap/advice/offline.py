@@ -31,6 +31,7 @@ def score_table(
             "This model's demand is no table of drivers, slots and areas. Build it with "
             "--method STC_DeepFM."
         )
+    drivers = [drivers] if isinstance(drivers, str) else drivers
     names = list(model.drivers if drivers is None else drivers) or [""]
     numbers = np.array([model.driver_number(name) for name in names])
     if numbers.min() < 0:

@@ -16,6 +16,11 @@ from hailmap.output import replacing
 
 VERSION = 1
 KEY = "hailmap"
+PLAIN = str | int | float | None
+
+
+class UnregisteredError(Exception):
+    """The manifest names a class that the loader was not given."""
 
 
 def save(value: Any, path: str | os.PathLike[str]) -> None:
@@ -43,6 +48,11 @@ def load(path: str | os.PathLike[str], types: Iterable[type]) -> Any:
         return _rebuild(json.loads(header["manifest"]), arrays, {t.__name__: t for t in types})
     except InputError:
         raise
+    except UnregisteredError as error:
+        raise InputError(
+            f"{path}: its scorer {error} is not registered. Load it from a program that first adds "
+            "that class to hailmap.models.registry.SCORERS."
+        ) from None
     except OSError as error:
         raise InputError(
             f"{path}: cannot be opened ({error}). Name a file that `hailmap build` wrote."
@@ -69,16 +79,22 @@ def _checksum(manifest: str, arrays: dict[str, np.ndarray]) -> str:
 
 
 def _flatten(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
         arrays[name] = np.ascontiguousarray(value)
         return {"array": name}
-    if isinstance(value, dict):
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
         return {"items": {k: _flatten(v, f"{name}.{k}", arrays) for k, v in value.items()}}
     if is_dataclass(value) or hasattr(value, "_fields"):
         names = [f.name for f in fields(value)] if is_dataclass(value) else value._fields
         parts = {key: getattr(value, key) for key in names}
         return {"type": type(value).__name__, **_flatten(parts, name, arrays)}
-    return value.item() if isinstance(value, np.generic) else value
+    value = value.item() if isinstance(value, np.generic) else value
+    if not all(isinstance(x, PLAIN) for x in (value if isinstance(value, list) else [value])):
+        raise InputError(
+            f"{name} cannot be stored, as this {type(value).__name__} would come back changed. "
+            "Use NumPy arrays of numbers, numbers, text, dicts with text keys, or dataclasses."
+        )
+    return value
 
 
 def _rebuild(node: Any, arrays: dict[str, np.ndarray], types: dict[str, type]) -> Any:
@@ -90,5 +106,5 @@ def _rebuild(node: Any, arrays: dict[str, np.ndarray], types: dict[str, type]) -
     if "type" not in node:
         return items
     if node["type"] not in types:
-        raise ValueError(f"it needs the scorer {node['type']}, which is not registered")
+        raise UnregisteredError(node["type"])
     return types[node["type"]](**items)

@@ -21,6 +21,7 @@ from hailmap.evaluation.results import as_table, over_seeds
 from hailmap.evaluation.triples import Triples
 from hailmap.features.city import City
 from hailmap.ingest.sources import Input
+from hailmap.models.contract import fitted, needs_a_cab
 from hailmap.models.registry import SCORERS, scorer_named
 from hailmap.models.scorer import Scorer
 from hailmap.progress import Progress, silent
@@ -48,20 +49,25 @@ def evaluate(
     city = read_city(source, pois, settings, progress)
     if city.activity.trips.height < MIN_TRIPS:
         raise InputError(f"An evaluation needs {MIN_TRIPS} trips or more. Give more data.")
-    bench, rows = _Bench(city, settings), []
+    bench, rows, measured = _Bench(city, settings), [], set()
     for done, (experiment, method) in enumerate(plan, 1):
         run = {"points": bench.points, "cells": bench.cells}.get(experiment, bench.areas)
-        rows += [{"experiment": experiment, "method": method, **row} for row in run(method)]
+        found = [{"experiment": experiment, "method": method, **row} for row in run(method)]
+        rows += found
+        measured |= {(experiment, method)} if found else set()
         progress("Evaluating", done, len(plan))
     if not rows:
-        raise InputError("These experiments need several days of data with searches. Give more.")
+        raise InputError(
+            "These experiments need several days of traces, or of trips with driver IDs."
+        )
     results = as_table(rows)
     record = manifest(source, pois, settings) | bench.facts()
+    record["without_figures"] = list(dict.fromkeys(m for e, m in plan if (e, m) not in measured))
     return Report("The paper's experiments", results, sections(results, record), record)
 
 
 def _plan(settings: Evaluating) -> list[tuple[str, str]]:
-    """A registered method that no experiment lists is compared under `methods`."""
+    """A registered method that no experiment lists is compared on areas and on points."""
     chosen = [name.strip() for name in settings.experiments.split(",")]
     if unknown := set(chosen) - LISTED.keys():
         raise InputError(f"Unknown experiment {min(unknown)!r}: give some of {', '.join(LISTED)}.")
@@ -71,10 +77,13 @@ def _plan(settings: Evaluating) -> list[tuple[str, str]]:
         for name in wanted
         if scorer_named(name) and not any(name in x for x in LISTED.values())
     ]
-    listed = LISTED | {"methods": (*LISTED["methods"], *added)}
+    listed = LISTED | {name: (*LISTED[name], *added) for name in ("methods", "points")}
     plan = [(name, method) for name in chosen for method in listed[name] if method in wanted]
-    if not plan:
-        raise InputError(f"None of these methods is part of {', '.join(chosen)}. Choose others.")
+    if settings.methods and (unused := set(wanted) - {method for _, method in plan}):
+        homes = [name for name, methods in listed.items() if min(unused) in methods]
+        raise InputError(f"{min(unused)} needs one of these experiments: {', '.join(homes)}.")
+    if "methods" in chosen and all(method in RIVALS for name, method in plan if name == "contexts"):
+        return [step for step in plan if step[0] != "contexts"]
     return plan
 
 
@@ -96,16 +105,20 @@ class _Bench:
         return {"cut": self.holdout and self.holdout.cut_date}
 
     def areas(self, method: str) -> list[Row]:
-        return self.scored(SCORERS[method], method in NEED_A_CAB)
+        kind, settings = SCORERS[method], self.seeded[0]
+        if any(method in names for names in LISTED.values()):
+            return self.scored(kind, method in NEED_A_CAB)
+        task = self.triples(settings.seed).known
+        return self.scored(kind, needs_a_cab(fitted(kind, task, settings), task))
 
-    def _scored(self, kind: type[Scorer], needs_a_cab: bool) -> list[Row]:
+    def _scored(self, kind: type[Scorer], with_cab: bool) -> list[Row]:
         rows = []
-        if not needs_a_cab:
+        if not with_cab:
             runs = [row for s in self.seeded for row in self.triples(s.seed).results(kind, s)]
             rows += over_seeds(pl.DataFrame(runs))
         if self.holdout:
-            fitted = [kind.fit(self.holdout.earlier.task, s, silent) for s in self.seeded]
-            rows += [{"protocol": "later days", **row} for row in foretold(fitted, self.holdout)]
+            found = [fitted(kind, self.holdout.earlier.task, s) for s in self.seeded]
+            rows += [{"protocol": "later days", **row} for row in foretold(found, self.holdout)]
         return rows
 
     def _models(self) -> list[Model]:

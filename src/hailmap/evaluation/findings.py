@@ -30,14 +30,22 @@ ABOUT = {
 def sections(results: pl.DataFrame, facts: dict[str, Any]) -> list[Section]:
     summary = [
         "The paper's protocol splits (driver, slot, area) triples at random, with two targets: "
-        "normalised counts, and balanced 0/1. Read its errors against those of the constant.",
+        "normalised counts, and balanced 0/1. Errors mean little except beside `constant`.",
         f"Ours builds on the days before {facts['cut']}, and ranks the next real pick-up among all "
         "areas within 3 km of each later drop-off."
         if facts["cut"]
-        else "Our protocol, on later days, is left out: it needs several days with searches.",
-        "Small figures are 95 % intervals: over seeds for the paper's protocol, and over days and "
-        "seeds for ours.",
+        else "Our protocol, on later days, is left out: it needs searches on several days, "
+        "and so traces, or exact trips with driver IDs.",
     ]
+    if results["low"].count():
+        summary.append(
+            "Small figures are 95 % intervals: over seeds for the paper's protocol, and over days "
+            "and seeds for ours."
+        )
+    if left_out := facts["without_figures"]:
+        summary.append(
+            f"This data lacks the searches or the points for some figures of {', '.join(left_out)}."
+        )
     hits = results.filter(metric="hit@10", slice="all").sort("value", descending=True)
     if leaders := [
         f"{m} {v:.3f}"

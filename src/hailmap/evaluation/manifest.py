@@ -21,6 +21,11 @@ def manifest(source: Input, pois: Input | None, settings: Judging) -> dict[str, 
     return {
         "inputs": [_fingerprint(one) for one in find_files(source)],
         "pois": [] if pois is None else [_fingerprint(one) for one in find_files(pois)],
+        "other_files": {
+            key: [_fingerprint(one) for one in find_files(values[key])]
+            for key in PATHS
+            if values[key] and key != "temp_dir"
+        },
         "settings": values | {key: Path(values[key]).name for key in PATHS if values[key]},
         "seeds": list(settings.seed_range),
         "versions": {"python": platform.python_version(), **{n: version(n) for n in LIBRARIES}},

@@ -45,5 +45,7 @@ def over_seeds(runs: pl.DataFrame) -> list[dict[str, Any]]:
 
 def as_table(rows: list[dict[str, Any]]) -> pl.DataFrame:
     table = pl.DataFrame(rows, infer_schema_length=None)
-    figures = pl.col("value", "low", "high").cast(pl.Float64).fill_nan(None).round_sig_figs(5)
+    figures = (
+        pl.col("value", "low", "high").cast(pl.Float64).fill_nan(None).round(12).round_sig_figs(5)
+    )
     return table.select(*COLUMNS, pl.exclude(COLUMNS)).with_columns(figures)

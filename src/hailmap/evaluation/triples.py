@@ -13,6 +13,7 @@ from sklearn.isotonic import IsotonicRegression
 from hailmap.arrays import Bools, Floats, Ints
 from hailmap.features.task import Task
 from hailmap.geo.clock import SLOTS
+from hailmap.models.contract import fitted
 from hailmap.models.deepfm import DeepFM
 from hailmap.models.examples import Examples, Lesson
 from hailmap.models.network import Network
@@ -97,7 +98,7 @@ class Triples:
 
     def _shares(self, kind: type[Scorer], settings: Learning) -> Floats:
         """In logs. Triples have no cab, so every distance is 0."""
-        scorer, zero = kind.fit(self.known, settings, silent), np.zeros((1, 1), int)
+        scorer, zero = fitted(kind, self.known, settings), np.zeros((1, 1), int)
         counts = self.known.counts() + 1
         sample = np.random.default_rng(0).choice(
             len(counts), (1, SHARE_SAMPLE), p=counts / counts.sum()

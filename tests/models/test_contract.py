@@ -1,0 +1,60 @@
+"""The mistakes that a method of one's own can make are named, and never ranked by."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pytest
+from planted import rush_hours
+
+import hailmap
+from hailmap.advice import store
+from hailmap.models.contract import fitted, needs_a_cab
+from hailmap.models.registry import SCORERS, scorer_named
+from hailmap.settings import Learning
+
+
+def scorer(rule):
+    @dataclass(frozen=True)
+    class Mine:
+        counts: Any
+
+        @classmethod
+        def fit(cls, task, settings, progress):
+            return cls(task.counts())
+
+        def score(self, rows):
+            return rule(self.counts, rows)
+
+    return Mine
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (lambda counts, rows: np.log(counts / counts.sum())[rows.place], "negative"),
+        (lambda counts, rows: counts[rows.place] / rows.metres, "infinite"),
+        (lambda counts, rows: counts, r"shape \(12,\)"),
+    ],
+)
+def test_bad_scores_are_refused(rule, message):
+    with pytest.raises(hailmap.InputError, match=f"Mine.score gave .*{message}"):
+        fitted(scorer(rule), rush_hours(), Learning())
+
+
+@pytest.mark.parametrize(("name", "needs"), [("nearest", True), ("busiest", False)])
+def test_the_need_for_a_cab_is_seen(name, needs):
+    assert needs_a_cab(fitted(SCORERS[name], rush_hours(), Learning()), rush_hours()) == needs
+
+
+@pytest.mark.parametrize("field", [{1: 2.0}, (1, 2), np.array(["a"], object), object()])
+def test_a_field_that_would_not_come_back_the_same_is_named(field, tmp_path):
+    with pytest.raises(hailmap.InputError, match=r"model\.counts cannot be stored"):
+        store.save(scorer(None)(field), tmp_path / "model")
+
+
+def test_a_class_may_not_take_anothers_name(monkeypatch):
+    monkeypatch.setitem(SCORERS, "mine", type("History", (), {}))
+    assert scorer_named("history")
+    with pytest.raises(hailmap.InputError, match="Rename that of mine"):
+        scorer_named("mine")
