@@ -215,6 +215,8 @@ class Extraction(Reading, Cleaning, Running):
 class Preparing(Extraction, Gridding):
     """All settings of preparing days."""
 
+    after_gap: bool = setting(False, "Go on after a day or more without data.")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Inspecting(Extraction, Classing):

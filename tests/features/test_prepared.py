@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import polars as pl
 import pytest
@@ -47,6 +48,19 @@ def test_a_refused_addition_changes_nothing(days, folder):
     with pytest.raises(hailmap.InputError, match="--cell-m 300"):
         hailmap.prepare(days[-1], folder, cell_m=500)
     assert (folder / INDEX).read_bytes() == index
+
+
+def test_a_skipped_day_or_a_lost_status_is_refused(days, tmp_path):
+    hailmap.prepare(days[0], tmp_path)
+    with pytest.raises(hailmap.InputError, match="--after-gap"):
+        hailmap.prepare(days[2], tmp_path)
+    with pytest.raises(hailmap.InputError, match="no status"):
+        hailmap.prepare(days[1].drop("occupied"), tmp_path)
+    with pytest.raises(hailmap.InputError, match="the only input"):
+        hailmap.build([tmp_path, days[1]])
+    hailmap.prepare(days[2], tmp_path, after_gap=True)
+    shutil.rmtree(tmp_path / "2024-05-13")
+    assert read_prepared(tmp_path, Settings(days=1)).trips.height > 100
 
 
 def test_a_newer_folder_asks_for_an_upgrade(tmp_path):

@@ -193,3 +193,24 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
         [*command, *options], capture_output=True, text=True, cwd=tmp_path, check=False
     )
     assert found.returncode == 0, found.stdout
+
+
+def test_no_option_is_silently_ignored(server):
+    assert server.post("/v1/recommendations?top=1", json={"queries": []}).status_code == 422
+    assert server.get("/v1/layers/wait?hours=3").status_code == 422
+
+
+def test_a_missing_position_spoils_only_its_own_answer(server):
+    queries = [{"lat": None, "lon": None}, {"lat": -24, "lon": 143.9}]
+    answers = server.post("/v1/recommendations", json={"queries": queries}).json()["answers"]
+    assert [len(answer["areas"]) for answer in answers] == [0, 5]
+
+
+def test_an_offsets_plus_need_not_be_escaped(server):
+    path = "/v1/recommendations?lat=-24&lon=143.9&time=2024-05-28"
+    assert server.get(f"{path}T15:30:00+08:00").json() == server.get(f"{path} 17:30").json()
+
+
+def test_a_port_that_is_taken_is_named(server, run, model_file):
+    refused = run("serve", model_file, "--port", server.base_url.port)
+    assert (refused.returncode, "another --port" in refused.stderr) == (2, True)

@@ -85,15 +85,15 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
             raise CancelledError
         progress(stage, done, total)
 
-    with ThreadPoolExecutor(2 if len(city.task.pickups) < SIDE_BY_SIDE_TRIPS else 1) as pool:
-        try:
-            demand = pool.submit(fit_demand, city, settings, report)
-            stops = pool.submit(fit_stops, city, settings, report)
-            waits = pool.submit(learn_prospects, city, settings, named(report, "Learning waits"))
-            model = assembled(city, settings, demand.result(), stops.result(), waits.result())
-        finally:
-            leaving.set()
-            pool.shutdown(cancel_futures=True)
+    pool = ThreadPoolExecutor(2 if len(city.task.pickups) < SIDE_BY_SIDE_TRIPS else 1)
+    try:
+        demand = pool.submit(fit_demand, city, settings, report)
+        stops = pool.submit(fit_stops, city, settings, report)
+        waits = pool.submit(learn_prospects, city, settings, named(report, "Learning waits"))
+        model = assembled(city, settings, demand.result(), stops.result(), waits.result())
+    finally:
+        leaving.set()
+        pool.shutdown(wait=False, cancel_futures=True)
     return model.forbidding(settings.no_pickup) if settings.no_pickup else model
 
 

@@ -75,14 +75,15 @@ class Model:
 
     def cab(
         self,
-        lat: float,
-        lon: float,
+        lat: float | None,
+        lon: float | None,
         time: datetime | str | None,
         driver: str | int | None,
         strict: bool = True,
     ) -> Cab:
         """Prepare one query. If it is `strict`, a bad value is an error rather than a note."""
-        cab = Cab(float(lat), float(lon), self._seconds(time), self.driver_number(driver))
+        north, east = (np.nan if x is None else float(x) for x in (lat, lon))
+        cab = Cab(north, east, self._seconds(time), self.driver_number(driver))
         if strict and not (abs(cab.lat) <= 90 and abs(cab.lon) <= 180 and cab.time >= 0):
             causes = spelled(Note.BAD_POSITION | Note.SWAPPED | Note.BAD_TIME)
             notes = [note for note in self.advise([cab], Asking())[0].notes if note in causes]
@@ -168,11 +169,11 @@ class Model:
         return [*account(facts), *(line.format_map(facts) for line in lines)]
 
     def driver_number(self, driver: str | int | None) -> int:
-        return ANYONE if driver in (None, "") else self._drivers.get(str(driver), -1)
+        return ANYONE if driver in (None, "") else self._drivers.get(_unpadded(str(driver)), -1)
 
     @cached_property
     def _drivers(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self.drivers, 1)}
+        return {_unpadded(name): number for number, name in enumerate(self.drivers, 1)}
 
     def positions(self, datum: str) -> list[Floats]:
         """The latitudes and longitudes of all areas, and then of all points."""
@@ -203,6 +204,11 @@ class Model:
 
     def __repr__(self) -> str:
         return "<hailmap model: {areas:,} areas, {timezone}>".format_map(self.summary())
+
+
+def _unpadded(driver: str) -> str:
+    """Spreadsheets and JSON numbers drop leading zeros, and no two drivers differ only in those."""
+    return driver.lstrip("0") if driver.isdecimal() else driver
 
 
 def datums_of(asking: Asking) -> tuple[str, str]:

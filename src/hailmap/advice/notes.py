@@ -25,8 +25,8 @@ class Note(IntFlag):
 
 
 TEXTS = {
-    Note.BAD_POSITION: "Impossible position: give a latitude from -90 to 90 and a longitude "
-    "from -180 to 180.",
+    Note.BAD_POSITION: "Impossible position, or none: give a latitude from -90 to 90 and a "
+    "longitude from -180 to 180.",
     Note.BAD_TIME: "Unreadable time: write it as 2024-05-17T18:30, in a year from 1970 to 2999.",
     Note.SWAPPED: "Latitude and longitude look swapped: exchanged, they lie in the city.",
     Note.OUTSIDE: "The position is outside the city that the model covers.",

@@ -97,7 +97,8 @@ def _described(
     found, notes = area >= 0, np.zeros(len(area), int)
     answered = found[:, 0]
     tests = {
-        Note.UNKNOWN_DRIVER if model.drivers else Note.NOT_PERSONAL: queries.driver < 0,
+        Note.UNKNOWN_DRIVER if model.drivers else Note.NOT_PERSONAL: answered
+        & (queries.driver < 0),
         Note.FEWER_AREAS: answered & ~found[:, -1],
         Note.NO_POINT: (found & (model.stops.of_area[area, 0] < 0)).any(1),
         Note.THIN_DATA: answered & (pickups[:, 0] < THIN_PICKUPS),

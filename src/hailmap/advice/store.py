@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterable
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ def save(value: Any, path: str | os.PathLike[str]) -> None:
 def load(path: str | os.PathLike[str], types: Iterable[type]) -> Any:
     """Rebuild the tree. Nothing is constructed but the given `types`."""
     try:
+        Path(path).open("rb").close()  # for a plainer message than safetensors gives
         with safe_open(os.fspath(path), "numpy") as file:
             header = json.loads(file.metadata()[KEY])
             if header["version"] > VERSION:
@@ -55,7 +57,7 @@ def load(path: str | os.PathLike[str], types: Iterable[type]) -> Any:
         ) from None
     except OSError as error:
         raise InputError(
-            f"{path}: cannot be opened ({error}). Name a file that `hailmap build` wrote."
+            f"{path}: cannot be opened ({error.strerror}). Name a file that `hailmap build` wrote."
         ) from error
     except (
         SafetensorError,

@@ -9,6 +9,7 @@ import shutil
 import signal
 import sys
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,6 +28,7 @@ from hailmap.cli.options import (
 from hailmap.cli.outputs import check_file, check_folder
 from hailmap.errors import InputError
 from hailmap.settings import (
+    Asking,
     AskingMany,
     Evaluating,
     Extraction,
@@ -36,6 +38,9 @@ from hailmap.settings import (
     Serving,
     Settings,
 )
+
+INTERRUPTED = 130
+FOR_FILES = {item.name for item in fields(AskingMany)} - {item.name for item in fields(Asking)}
 
 app = typer.Typer(
     help="Tells a vacant taxi where to go.",
@@ -182,7 +187,7 @@ def recommend(
         write_table(answers, out)
         asked, unanswered = answers["query"].n_unique(), answers["area"].null_count()
         typer.echo(f"{asked:,} queries, {unanswered:,} with no area. Wrote {out}")
-    elif lat is not None and lon is not None and not (queries or out or options.get("spread")):
+    elif lat is not None and lon is not None and not (queries or out or options.keys() & FOR_FILES):
         advice = _load(model, no_pickup).recommend(lat, lon, time, driver, **options)
         if as_json:
             typer.echo(json.dumps(advice.to_dict()))
@@ -191,7 +196,7 @@ def recommend(
     else:
         raise InputError(
             "Give either --lat and --lon (with --time, --driver or --json), or --queries and --out "
-            "(with --spread)."
+            "(with --spread, and the options for reading a file)."
         )
 
 
@@ -256,3 +261,7 @@ def main() -> None:
     except InputError as error:
         typer.echo(f"hailmap: {error}", err=True)
         raise SystemExit(2) from None
+    except SystemExit as leaving:
+        if leaving.code == INTERRUPTED:
+            os._exit(INTERRUPTED)  # All is cleaned up, so do not wait for a compiling thread.
+        raise

@@ -29,7 +29,8 @@ def sections(results: pl.DataFrame, facts: dict[str, Any]) -> list[Section]:
             f"For real cabs that happened to head where it points, the rest of the search "
             f"differed by {followed:+.0f} % from their peers'."
         )
-    if shared := value("replay", "spread", "search_min", adoption_pct=100):
+    faithful = abs(off) <= FAITHFUL
+    if faithful and (shared := value("replay", "spread", "search_min", adoption_pct=100)):
         verdict.append(
             "If there are no passengers but those that the fleet really carried, and every cab "
             f"follows spread advice, a search changes by {shared / replayed - 1:+.0%}. "
@@ -37,8 +38,13 @@ def sections(results: pl.DataFrame, facts: dict[str, Any]) -> list[Section]:
         )
     verdict.append(
         f"The replay's unadvised cabs search {replayed:.1f} minutes against the real {real:.1f} "
-        + (f"({off:+.0%})." if abs(off) <= FAITHFUL else f"({off:+.0%}): too far off to trust it.")
+        f"({off:+.0%})."
     )
+    if not faithful:
+        verdict.append(
+            "That is too far off, so disregard the replay's tables: there is no wary bound. The "
+            "two judges do not depend on it. More cabs and days usually bring it closer."
+        )
     if not facts["tracked"]:
         verdict.append(
             "There are no tracks, so searches are taken as straight lines between trips."
@@ -47,6 +53,7 @@ def sections(results: pl.DataFrame, facts: dict[str, Any]) -> list[Section]:
     rates, followers, replay = (
         results.filter(experiment=name) for name in ("held-out rates", "followers", "replay")
     )
+    followers = followers.drop_nulls("value")
     advised = replay.filter(col("adoption_pct") > 0)
     return [
         Section("Verdict", verdict),
@@ -66,8 +73,9 @@ def sections(results: pl.DataFrame, facts: dict[str, Any]) -> list[Section]:
             [
                 "Among real cabs that dropped off in the same area and slot and were still vacant "
                 f"after {judges.SETTLED_MIN} minutes: the remaining search of the quarter nearest "
-                "the advised area, against that of them all. It uses no model, but needs tracks, "
-                "and those drivers may differ in other ways."
+                "the advised area, against that of them all. It uses no model, but needs tracks "
+                f"and {judges.MIN_PEERS} such cabs or more, which a small fleet seldom has. Those "
+                "drivers may differ in other ways."
             ],
             [tabulated(followers, "metric")] if followers.height else [],
         ),

@@ -14,8 +14,8 @@ from hailmap.geo.calendar import city_clock
 from hailmap.geo.clock import Clock
 from hailmap.geo.grid import Grid
 from hailmap.geo.zones import Tiling
-from hailmap.ingest.buckets import nothing_left
 from hailmap.ingest.engines import open_job
+from hailmap.ingest.soundness import check_sound
 from hailmap.ingest.sources import Input
 from hailmap.ingest.stretches import Bucket, in_order
 from hailmap.ingest.tally import Tally
@@ -118,6 +118,5 @@ def read_activity(
     tables = collected(
         job.run(partial(digest, tiling, clock, job.inputs.rows_estimate, detail), progress)
     )
-    if not tables or tables[0].is_empty():
-        raise nothing_left(job.inputs.name, job.tally)
+    check_sound(job.inputs.name, job.tally, tables[0] if tables else None)
     return Activity(tiling, clock, job.tally, *tables)

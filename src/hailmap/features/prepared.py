@@ -24,13 +24,14 @@ from filelock import FileLock
 from hailmap.errors import InputError
 from hailmap.features.activity import TABLES, Activity, Detail, collected, digest
 from hailmap.geo.calendar import city_clock
-from hailmap.geo.clock import Clock
+from hailmap.geo.clock import DAY_S, HOUR_S, Clock
 from hailmap.geo.grid import Grid
-from hailmap.ingest.buckets import digest_shelf, nothing_left, read_ahead
+from hailmap.ingest.buckets import digest_shelf, read_ahead
 from hailmap.ingest.dealing import Shelf, bucket_count, dealt, screened, shelf_in
 from hailmap.ingest.export import write_table
 from hailmap.ingest.extent import Census, Extent
 from hailmap.ingest.inputs import open_inputs
+from hailmap.ingest.soundness import check_sound, nothing_left
 from hailmap.ingest.sources import Input
 from hailmap.ingest.tally import ALWAYS, CARRIED, TIME, Tally, Window
 from hailmap.output import replacing
@@ -45,8 +46,14 @@ FIXED = [*(item.name for item in fields(Cleaning)), "cell_m"]
 
 
 def is_prepared(source: Input) -> bool:
-    only = source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
-    return isinstance(only, str | os.PathLike) and Path(only, INDEX).is_file()
+    items = source if isinstance(source, list | tuple) else [source]
+    found = [x for x in items if isinstance(x, str | os.PathLike) and Path(x, INDEX).is_file()]
+    if found and len(items) > 1:
+        raise InputError(
+            f"{found[0]}: prepared days must be the only input. Add the rest to them with "
+            "`hailmap prepare`."
+        )
+    return bool(found)
 
 
 def prepare(
@@ -81,6 +88,8 @@ def prepare(
             raise nothing_left(inputs.name, tally)
 
         extent = census.extent()
+        if index["additions"]:
+            _check_sequel(inputs.name, index["additions"][-1], extent, shelf, settings)
         extent = Extent(
             **(index.get("extent") or asdict(extent)) | {"stray_days": extent.stray_days}
         )
@@ -120,6 +129,19 @@ def prepare(
     return tally
 
 
+def _check_sequel(
+    name: str, last: dict[str, Any], extent: Extent, shelf: Shelf, settings: Preparing
+) -> None:
+    """An addition cannot be taken back, so one that looks like a mistake is refused."""
+    if (gap_s := extent.first_s - last["last_s"]) > DAY_S and not settings.after_gap:
+        raise InputError(
+            f"{name}: starts about {gap_s // HOUR_S} hours after the prepared days end, and a "
+            "skipped day cannot be added later. Add that first, or give --after-gap."
+        )
+    if "stay" not in last["evidence"] and any(key.startswith("stay") for key in shelf.rows):
+        raise InputError(f"{name}: has no status, unlike the prepared days. Export it again.")
+
+
 def read_prepared(source: Any, settings: Settings) -> Activity:
     folder = Path(source[0] if isinstance(source, list | tuple) else source)
     index = _index(folder, settings)
@@ -127,15 +149,14 @@ def read_prepared(source: Any, settings: Settings) -> Activity:
     last = max((day["day"] for day in index["days"] if day["table"] == "trips"), default=0)
     first = last - settings.days + 1 if settings.days else 0
     tables: dict[str, list[pl.DataFrame]] = {name: [] for name in TABLES}
-    for day in index["days"]:
+    for day in reversed(index["days"]):
         # One file of each table is read in any case, for its columns.
         if day["day"] >= first or not tables[day["table"]]:
             rows = _read(folder, day["file"])
             tables[day["table"]].append(rows if day["day"] >= first else rows.clear())
     tally = Tally.of(one for one in index["additions"] if one["last_s"] > clock.midnight(first))
     joined = collected([[pl.concat(parts) for parts in tables.values()]])
-    if joined[0].is_empty():
-        raise nothing_left(str(folder), tally)
+    check_sound(str(folder), tally, joined[0])
     return Activity(Grid(settings.cell_m), clock, tally, *joined)
 
 

@@ -9,7 +9,6 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from hailmap.errors import InputError
 from hailmap.geo.clock import HOUR_S
 from hailmap.ingest import dealing
 from hailmap.ingest.cleaning import clean_fixes, clean_trips
@@ -19,7 +18,7 @@ from hailmap.ingest.inputs import Inputs
 from hailmap.ingest.orders import from_orders
 from hailmap.ingest.stays import from_stays
 from hailmap.ingest.stretches import Bucket, from_fixes, from_trips
-from hailmap.ingest.tally import ALWAYS, TIME, Tally, Window, account
+from hailmap.ingest.tally import ALWAYS, TIME, Tally, Window
 from hailmap.progress import Progress
 from hailmap.settings import Cleaning, Extraction
 
@@ -141,11 +140,3 @@ def _overlapped(work: Callable[[A], B], items: Iterable[A], threads: int) -> Ite
             if len(running) > threads:
                 yield running.popleft().result()
         yield from (future.result() for future in running)
-
-
-def nothing_left(name: str, tally: Tally) -> InputError:
-    return InputError(
-        f"{name}: no trips found ({'; '.join(account(tally.summary()))}). "
-        "Give data that shows both ends of some trips, or set --columns or --occupied if the "
-        "file was misread."
-    )

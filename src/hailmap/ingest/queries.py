@@ -59,8 +59,8 @@ def _queries(table: Table, rows: pl.DataFrame, timezone: str, settings: Format) 
     )
 
     def decoration(at: int, pattern: str) -> bool:
-        untimed = queries.height > 0 and queries["time"][at] is None
-        return untimed and any(as_text(c).str.contains(pattern).any() for c in rows.slice(at, 1))
+        unusable = queries.height > 0 and None in queries.select("time", "lat", "lon").row(at)
+        return unusable and any(as_text(c).str.contains(pattern).any() for c in rows.slice(at, 1))
 
     # Any other unreadable row stays a query, so that the numbers of the rest hold.
     return queries[int(decoration(0, UNIT)) : queries.height - decoration(-1, FOOTER)]

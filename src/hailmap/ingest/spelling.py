@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date as Date
 from pathlib import PurePath
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from hailmap.errors import InputError
@@ -18,6 +20,8 @@ from hailmap.ingest.vocabulary import words_of
 from hailmap.settings import Format
 
 DAY = r"((?:19|20)\d\d)[-_./年]?(\d\d)[-_./月]?(\d\d)"
+DOUBTFUL_DAYS = 14
+"""In unbroken data, every date is nearer than this to one that shows its order."""
 
 
 @dataclass(frozen=True)
@@ -104,10 +108,11 @@ def date_orders(
     dates = [_evidence(one, columns) if one.likeness in numeric else None for one in tables]
     shown = [None if found is None else _order(found) for found in dates]
     agreed = set(shown) - {None}
+    sure = [found for found, order in zip(dates, shown, strict=True) if order]
     orders = []
     for table, found, order in zip(tables, dates, shown, strict=True):
         if found is not None and order is None and (found["a"] != found["b"]).any():
-            if len(agreed) != 1:
+            if len(agreed) != 1 or _fits_better_swapped(found, sure, *agreed):
                 raise InputError(
                     f"{table.name}: the dates in {label(table, columns[0])}, such as "
                     f"{table.sample[columns[0]].drop_nulls()[0]!r}, can be read in more than one "
@@ -116,6 +121,21 @@ def date_orders(
             (order,) = agreed
         orders.append(order)
     return orders
+
+
+def _fits_better_swapped(dates: pl.DataFrame, siblings: list[Any], order: str | None) -> bool:
+    """Whether a file would lie far from its siblings in their order, and nearer in the other."""
+
+    def days(found: pl.DataFrame, day_first: bool) -> Any:
+        a, b, year = (column.to_numpy() for column in found)
+        return year % 100 * 365 + 30.4 * (b if day_first else a) + (a if day_first else b)
+
+    known = np.unique(days(pl.concat(siblings), order == "dmy"))
+    alike, swapped = (
+        np.abs(days(dates, (order == "dmy") == same)[:, None] - known).min()
+        for same in (True, False)
+    )
+    return alike > max(DOUBTFUL_DAYS, swapped)
 
 
 def _dates(rows: pl.DataFrame, columns: list[str]) -> pl.DataFrame:

@@ -42,7 +42,7 @@ def read_statuses(cells: pl.Series, occupied: str | None, inverted: bool, where:
     if unknown and (max(unknown) >= max(CODE_ROWS, CODE_SHARE * rows) or sum(unknown) > rows / 3):
         raise InputError(
             f"{where} holds {', '.join(map(repr, sorted(list(read)[:8])))}: cannot tell which "
-            f"mean occupied. Name them with --occupied, such as --occupied {max(list(read)[:8])}."
+            "mean occupied. Name those with --occupied, with commas between them."
         )
     states = pl.Series([read.get(text) for text in texts], dtype=pl.Boolean)
     return cells.replace_strict(values, states, default=None, return_dtype=pl.Boolean)

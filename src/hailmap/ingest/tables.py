@@ -27,6 +27,7 @@ from hailmap.ingest.cells import (
 )
 from hailmap.ingest.delimited import Delimited
 from hailmap.ingest.sources import HEAD_BYTES, ZIP, Input, Source, find_sources
+from hailmap.ingest.times import numeric_dates
 from hailmap.settings import Format
 
 PARQUET = b"PAR1"
@@ -131,10 +132,24 @@ def _sheets(source: Source) -> list[Table]:
             header, first = find_header(rows)
             name = source.name if len(sheets) == 1 else f"{source.name}/{sheet}"
             if first < cells.height:
+                _check_conversion(name, cells[first:])
                 tables.append(Framed(name, cells[first:].lazy(), header, first))
     if not tables:
         raise no_rows(header)
     return tables
+
+
+def _check_conversion(name: str, cells: pl.DataFrame) -> None:
+    """A spreadsheet of the other date order swaps the dates that it can, and leaves the rest."""
+    for column in cells:
+        if column.head(TOP_ROWS).str.contains(r"^\d+[-/.]\d+[-/.]\d").any():
+            days = column.str.extract(r"^\d{4}-\d\d-(\d\d)").drop_nulls().cast(pl.Int8)
+            left = numeric_dates(column).select(pl.max_horizontal("a", "b") > 12).to_series()
+            if len(days) and len(left) and (days <= 12).all() and left.all():
+                raise InputError(
+                    f"{name}: dates up to the 12th are date cells and later ones are text, so the "
+                    "spreadsheet has swapped their days and months. Give the original file."
+                )
 
 
 def _check_extent(source: Source) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 from polars import col
 
-from hailmap.ingest.buckets import nothing_left
 from hailmap.ingest.engines import open_job
+from hailmap.ingest.soundness import check_sound
 from hailmap.ingest.sources import Input
 from hailmap.ingest.stretches import Bucket, in_order
 from hailmap.ingest.tally import Tally
@@ -26,8 +26,7 @@ def extract_trips(source: Input, *, progress: Progress = silent, **options: Any)
     """Clean traces or trip records. Times come back in the city's zone."""
     job = open_job(source, Extraction.of(options))
     found, tally = list(job.run(_tables, progress)), job.tally
-    if not any(trips.height for trips, _ in found):
-        raise nothing_left(job.inputs.name, tally)
+    check_sound(job.inputs.name, tally, pl.concat(trips for trips, _ in found) if found else None)
     local = (
         (col("start_time", "end_time") * 1_000_000)
         .cast(pl.Datetime("us", "UTC"))

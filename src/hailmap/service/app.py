@@ -106,9 +106,11 @@ def _add_advice(app: FastAPI, holder: Holder) -> None:
     app.router.routes.insert(0, app.router.routes.pop())
 
     @app.post("/v1/recommendations", response_model=schemas.Answers)
-    def recommend_many(batch: schemas.Batch) -> Response:
+    def recommend_many(batch: schemas.Batch, request: Request) -> Response:
         """Where each of many cabs should go. A query that cannot be answered gets a note."""
         model, asking, advice = holder.model, schemas.asking_of(batch), []
+        if request.query_params:
+            raise InputError("Put a batch's options in its JSON body, not in the URL.")
         if len(batch.queries) * asking.top > schemas.MAX_AREAS:
             raise InputError(f"Ask for at most {schemas.MAX_AREAS:,} areas: queries times top.")
         if cabs := [model.cab(q.lat, q.lon, q.time, q.driver, strict=False) for q in batch.queries]:
@@ -144,14 +146,13 @@ def _add_map(app: FastAPI, holder: Holder, settings: Serving) -> None:
     @app.get("/v1/layers/{layer}", responses={200: {"content": {"application/geo+json": {}}}})
     def layer(
         layer: Literal["pickups", "wait", "trip_value"],
-        hour: Annotated[int, fastapi.Query(ge=0, le=23, description="The local hour.")] = 8,
-        day: Literal["workday", "weekend"] = "workday",
+        when: Annotated[schemas.Moment, fastapi.Query()],
     ) -> Response:
         """GeoJSON: pick-ups an hour, the minutes to a fare once there, or a fare's takings."""
         model = holder.model
         if layer == "wait" and not model.prospects:
             raise HTTPException(404, "The model's data shows no searches, so it knows no waits.")
-        found = layers.geojson(model, layer, hour + 24 * (day == "weekend"))
+        found = layers.geojson(model, layer, when.hour + 24 * (when.day == "weekend"))
         return Response(to_json(found), media_type="application/geo+json")
 
 

@@ -22,6 +22,8 @@ REQUESTS = Histogram(
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5),
 )
 RELOADS = Counter("hailmap_model_reloads", "Changes of the model file.", ["outcome"])
+for _outcome in ("ok", "failed"):
+    RELOADS.labels(_outcome)
 STALE = Gauge(
     "hailmap_model_stale",
     "1 while the model file is unusable and an older model is served.",

@@ -40,6 +40,8 @@ def install(app: FastAPI) -> None:
             return problem(error.status_code, error.detail, error.headers)
         if isinstance(error, InputError):
             return problem(422, str(error))
+        if isinstance(error, RequestValidationError) and error.errors()[0]["loc"] == ("body",):
+            return problem(422, "Send a JSON object, with 'Content-Type: application/json'.")
         if isinstance(error, RequestValidationError | ValidationError):
             causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
             return problem(422, "; ".join(causes))

@@ -1,10 +1,11 @@
 """The requests, with their limits. Options are declared once, in the settings."""
 
+import re
 from dataclasses import fields
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator
 
 from hailmap.advice.answers import Advice
 from hailmap.geo.datums import DATUMS
@@ -52,11 +53,27 @@ Options: Any = create_model(
 
 
 class Single(Options, Query):  # type: ignore[misc]
-    pass
+    @field_validator("time")
+    @classmethod
+    def _plus(cls, time: str) -> str:
+        """A URL turns the + of an offset into a space."""
+        return re.sub(r"(:\d\d(?:\.\d+)?) (?=\d\d:?\d\d$)", r"\1+", time) if " " in time else time
+
+
+class Row(Query):
+    """A cab whose GPS has failed gets a note, and does not spoil the batch."""
+
+    lat: float | None = Field(examples=[-23.99])  # type: ignore[assignment]
+    lon: float | None = Field(examples=[143.9])  # type: ignore[assignment]
+
+
+class Moment(Strict):
+    hour: int = Field(8, ge=0, le=23, description="The local hour.")
+    day: Literal["workday", "weekend"] = "workday"
 
 
 class Batch(Options):  # type: ignore[misc]
-    queries: Annotated[list[Query], Field(max_length=MAX_QUERIES)]
+    queries: Annotated[list[Row], Field(max_length=MAX_QUERIES)]
 
 
 class Answers(BaseModel):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,6 +33,7 @@ def serve(model: str | os.PathLike[str], **options: Any) -> None:
             f"An API key has at least {KEY_LETTERS} characters, and any address but loopback "
             f"needs one. Put it in {KEY_VARIABLE}."
         )
+    _check_free(settings.host, settings.port)
     # A fault in the model is reported once and here, rather than by every worker.
     Holder(Path(model), settings.no_pickup)
     os.environ[WORKER_VARIABLE] = json.dumps(
@@ -57,4 +59,19 @@ def serve(model: str | os.PathLike[str], **options: Any) -> None:
 
 def worker_app() -> FastAPI:
     path, settings = json.loads(os.environ[WORKER_VARIABLE])
-    return create_app(Path(path), Serving(**settings))
+    try:
+        return create_app(Path(path), Serving(**settings))
+    except InputError as error:
+        # Uvicorn replaces a dead worker, and tries again until the file is sound.
+        raise SystemExit(f"hailmap: a worker cannot start. {error}") from None
+
+
+def _check_free(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port} ({error.strerror}). "
+            "Give another --port or --host."
+        ) from error
