@@ -7,7 +7,7 @@ demo: .venv/.product
 	$(BIN)/hailmap demo
 
 test: .venv/.dev
-	$(BIN)/pytest
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: .venv/.dev
 	$(BIN)/ruff check .

@@ -82,8 +82,11 @@ def _run(
                     shelf.add(Part(**row) for batch in batches for row in batch.to_pylist())
                     yield _batch(Part("", 0, pickle.dumps(work(shelf, *shelf.rows))))
 
-            results = parts.where(parts.key != COUNTS).groupBy("key").applyInArrow(finish, PARTS)
-            results = results.persist()
+            # Spark's default of 200 tasks would be mostly empty, or far too few.
+            buckets = parts.where(parts.key != COUNTS).repartition(
+                2 * bucket_count(inputs.rows_estimate), "key"
+            )
+            results = buckets.groupBy("key").applyInArrow(finish, PARTS).persist()
             stack.callback(results.unpersist)
             count = results.count()
             for done, row in enumerate(results.toLocalIterator(), 1):
