@@ -1,14 +1,32 @@
+import os
 import subprocess
 import sys
 import tarfile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
+from filelock import FileLock
 
 import hailmap
 from hailmap.demo.generate import generate
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+SHARED = "HAILMAP_TESTS_FOLDER"
+
+
+def pytest_configure(config):
+    """Most of the tests' time is compilation, so their processes share it within a run."""
+    if not hasattr(config, "workerinput"):
+        folder = TemporaryDirectory()
+        config.add_cleanup(folder.cleanup)
+        os.environ |= {
+            SHARED: folder.name,
+            "JAX_COMPILATION_CACHE_DIR": f"{folder.name}/jax",
+            "JAX_COMPILATION_CACHE_MAX_SIZE": str(2**30),  # With a size, JAX locks the cache.
+            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+            "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        }
 
 
 @pytest.fixture(scope="session")
@@ -17,15 +35,18 @@ def generated():
 
 
 @pytest.fixture(scope="session")
-def model(generated):
-    return hailmap.build(generated.fixes, generated.pois)
+def model_file(generated):
+    """Built once, by whichever process asks first."""
+    path = Path(os.environ[SHARED], "demo.hailmap")
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            hailmap.build(generated.fixes, generated.pois).save(path)
+    return path
 
 
 @pytest.fixture(scope="session")
-def model_file(model, tmp_path_factory):
-    path = tmp_path_factory.mktemp("model") / "demo.hailmap"
-    model.save(path)
-    return path
+def model(model_file):
+    return hailmap.load(model_file)
 
 
 @pytest.fixture(scope="session")

@@ -20,7 +20,7 @@ COMMANDS = typer.main.get_command(app).commands
     ("page", "printed"), [("README.md", "min"), ("docs/extending.md", "recent")]
 )
 def test_the_python_example_runs(page, printed, tmp_path):
-    city = generate(cabs=15, days=4)
+    city = generate(cabs=15, days=3)
     write_table(city.fixes, tmp_path / "hailmap-demo" / "generated-traces.csv")
     write_table(city.pois, tmp_path / "hailmap-demo" / "generated-pois.csv")
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

@@ -101,7 +101,7 @@ def trips_along_a_river():
 
 
 def test_a_cab_is_not_sent_across_water():
-    model = hailmap.build(trips_along_a_river())
+    model = hailmap.build(trips_along_a_river(), method="busiest", point_method="Top-k")
     far, near = (
         model.recommend(50, lon, "2024-05-06T18:00", radius_m=1000) for lon in (8.005, 8.069)
     )

@@ -6,13 +6,18 @@ from hailmap.advice import store
 from hailmap.demo.city import CENTRE
 
 
-def test_answers_survive_save_and_load(model, model_file):
+@pytest.fixture(scope="module")
+def rebuilt(generated):
+    return hailmap.build(generated.fixes.reverse(), generated.pois)
+
+
+def test_answers_survive_save_and_load(rebuilt, model_file):
     query = (*CENTRE, "2024-05-28T09:00", "cab07")
-    assert hailmap.load(model_file).recommend(*query) == model.recommend(*query)
+    assert hailmap.load(model_file).recommend(*query) == rebuilt.recommend(*query)
 
 
-def test_the_same_seed_gives_the_same_file(generated, model_file, tmp_path):
-    hailmap.build(generated.fixes.reverse(), generated.pois).save(tmp_path / "again")
+def test_the_same_seed_gives_the_same_file(rebuilt, model_file, tmp_path):
+    rebuilt.save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == model_file.read_bytes()
 
 

@@ -23,7 +23,7 @@ def test_polygons_become_the_areas(tmp_path):
         json.dumps({"type": "FeatureCollection", "features": features})
     )
     fixes = generate(cabs=20, days=2).fixes
-    hailmap.build(fixes, zones=str(tmp_path / "zones.geojson"), max_epochs=2).save(
+    hailmap.build(fixes, zones=str(tmp_path / "zones.geojson"), point_method="Top-k").save(
         tmp_path / "model"
     )
     model = hailmap.load(tmp_path / "model")

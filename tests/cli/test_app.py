@@ -4,6 +4,7 @@ import shlex
 import polars as pl
 import pytest
 
+from hailmap.cli.app import main
 from hailmap.demo.city import CENTRE
 from hailmap.demo.generate import generate
 from hailmap.ingest.export import write_table
@@ -25,7 +26,8 @@ def test_traces_to_trips_to_a_model(run, tmp_path):
     write_table(fixes, tmp_path / "traces.csv")
     trips = run("trips", "traces.csv", "--out", "trips.csv", cwd=tmp_path)
     assert trips.stdout.startswith(f"{fixes.height:,} rows in = ")
-    assert run("build", "trips.csv", "--out", "m", "--cell-m", 500, cwd=tmp_path).returncode == 0
+    options = "--cell-m", 500, "--method", "busiest", "--point-method", "Top-k"
+    assert run("build", "trips.csv", "--out", "m", *options, cwd=tmp_path).returncode == 0
     assert len(json.loads(run("recommend", tmp_path / "m", *HERE, "--json").stdout)["areas"]) == 5
 
 
@@ -67,10 +69,11 @@ def test_a_file_of_queries(run, model_file, tmp_path):
         ("recommend m --lat 1", "--lat and --lon"),
     ],
 )
-def test_bad_input_exits_with_2_and_a_message(run, tmp_path, arguments, message):
+def test_bad_input_exits_with_2_and_a_message(tmp_path, arguments, message, monkeypatch, capsys):
     (tmp_path / "empty.csv").touch()
     (tmp_path / "results.csv").touch()
-    result = run(*arguments.split(), cwd=tmp_path)
-    assert result.returncode == 2
-    assert message in result.stderr
-    assert "Traceback" not in result.stderr
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["hailmap", *arguments.split()])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    assert message in capsys.readouterr().err

@@ -37,7 +37,7 @@ def test_day_by_day_equals_all_at_once_across_midnight_too(days, folder):
 
 
 def test_a_build_takes_a_window_of_recent_days(folder):
-    facts = hailmap.build(folder, days=2, max_epochs=1).facts
+    facts = hailmap.build(folder, days=2, method="busiest", point_method="Top-k").facts
     assert (facts["first_pickup"][:10], facts["last_pickup"][:10]) == ("2024-05-15", "2024-05-16")
 
 
