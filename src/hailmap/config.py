@@ -8,7 +8,8 @@ from typing import Any, get_args
 
 from hailmap.errors import InputError
 
-PATHS = ("zones", "poi_classes", "no_pickup", "names", "temp_dir")
+INPUT_FILES = ("zones", "poi_classes", "no_pickup", "names")
+PATHS = (*INPUT_FILES, "temp_dir")
 """Settings that name a file. In a config file, a relative path starts at that file's folder."""
 
 

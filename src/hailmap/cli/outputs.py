@@ -5,7 +5,7 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
-from hailmap.config import PATHS
+from hailmap.config import INPUT_FILES, PATHS
 from hailmap.errors import InputError
 from hailmap.settings import Settings
 
@@ -14,7 +14,7 @@ def check_file(out: Path, options: dict[str, Any], *inputs: str | Path | None) -
     """An output must not replace an input, or land among them and be read the next time."""
     named = {key: options[key] for key in ("config", *PATHS) if key in options}
     settings, target = Settings.of(named), out.resolve()
-    side_files = (getattr(settings, key) for key in PATHS if key != "temp_dir")
+    side_files = (getattr(settings, key) for key in INPUT_FILES)
     for name in filter(None, [*inputs, named.get("config"), *side_files]):
         pattern = os.path.expanduser(name)  # noqa: PTH111
         for path in (Path(p).resolve() for p in [pattern, *glob(pattern, recursive=True)]):  # noqa: PTH207

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from hailmap.config import PATHS
+from hailmap.config import INPUT_FILES, PATHS
 from hailmap.ingest.sources import Input, find_files
 from hailmap.settings import Judging
 
@@ -23,8 +23,8 @@ def manifest(source: Input, pois: Input | None, settings: Judging) -> dict[str, 
         "pois": [] if pois is None else [_fingerprint(one) for one in find_files(pois)],
         "other_files": {
             key: [_fingerprint(one) for one in find_files(values[key])]
-            for key in PATHS
-            if values[key] and key != "temp_dir"
+            for key in INPUT_FILES
+            if values[key]
         },
         "settings": values | {key: Path(values[key]).name for key in PATHS if values[key]},
         "seeds": list(settings.seed_range),

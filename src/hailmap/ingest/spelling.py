@@ -108,11 +108,12 @@ def date_orders(
     dates = [_evidence(one, columns) if one.likeness in numeric else None for one in tables]
     shown = [None if found is None else _order(found) for found in dates]
     agreed = set(shown) - {None}
-    sure = [found for found, order in zip(dates, shown, strict=True) if order]
+    sure = [one for one, order in zip(dates, shown, strict=True) if order and one is not None]
+    siblings = pl.concat(sure).unique() if sure else pl.DataFrame()
     orders = []
     for table, found, order in zip(tables, dates, shown, strict=True):
         if found is not None and order is None and (found["a"] != found["b"]).any():
-            if len(agreed) != 1 or _fits_better_swapped(found, sure, *agreed):
+            if len(agreed) != 1 or _fits_better_swapped(found, siblings, *agreed):
                 raise InputError(
                     f"{table.name}: the dates in {label(table, columns[0])}, such as "
                     f"{table.sample[columns[0]].drop_nulls()[0]!r}, can be read in more than one "
@@ -123,14 +124,14 @@ def date_orders(
     return orders
 
 
-def _fits_better_swapped(dates: pl.DataFrame, siblings: list[Any], order: str | None) -> bool:
+def _fits_better_swapped(dates: pl.DataFrame, siblings: pl.DataFrame, order: str | None) -> bool:
     """Whether a file would lie far from its siblings in their order, and nearer in the other."""
 
     def days(found: pl.DataFrame, day_first: bool) -> Any:
         a, b, year = (column.to_numpy() for column in found)
         return year % 100 * 365 + 30.4 * (b if day_first else a) + (a if day_first else b)
 
-    known = np.unique(days(pl.concat(siblings), order == "dmy"))
+    known = np.unique(days(siblings, order == "dmy"))
     alike, swapped = (
         np.abs(days(dates, (order == "dmy") == same)[:, None] - known).min()
         for same in (True, False)
