@@ -166,7 +166,7 @@ def recommending(folder):
 
 
 def demand(folder, wanted):
-    """The fields of hailmap's `demand`, trained until the hit rate is the wanted one.
+    """The main fields of hailmap's `demand`, trained to the wanted hit rate or `MAX_EPOCHS`.
 
     The clock stops while the hit rate is checked.
     """
