@@ -14,7 +14,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hailmap.ingest.inputs import open_inputs
+from hailmap.reading.inputs import open_inputs
 from hailmap.settings import Reading
 
 DRIVERS, TRIPS_A_DAY, FIXES, STEP_S = 50_000, 4, 167, 3

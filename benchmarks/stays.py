@@ -11,7 +11,7 @@ from polars import col
 
 import hailmap
 from hailmap.geo.distance import distance_m
-from hailmap.ingest.inputs import open_inputs
+from hailmap.reading.inputs import open_inputs
 from hailmap.settings import Reading
 
 MATCH_S, MATCH_M = 120, 200

@@ -10,7 +10,7 @@ import typer
 from hailmap.cli.app import app
 from hailmap.demo.city import CENTRE
 from hailmap.demo.generate import generate
-from hailmap.ingest.export import write_table
+from hailmap.reading.formats.write import write_table
 
 ROOT = Path(__file__).parents[1]
 COMMANDS = typer.main.get_command(app).commands

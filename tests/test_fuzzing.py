@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
 import hailmap
-from hailmap.advice import store
+from hailmap.advice import model_file as store
 from hailmap.demo.generate import generate
-from hailmap.ingest.places import LON_FIRST, pairs, polylines
-from hailmap.ingest.pois import read_pois
-from hailmap.ingest.queries import read_queries
-from hailmap.ingest.times import DATE_ORDERS, read_times
-from hailmap.ingest.values import as_amount, as_degrees, as_seconds
+from hailmap.reading.parse.positions import LON_FIRST, pairs, polylines
+from hailmap.reading.parse.times import DATE_ORDERS, read_times
+from hailmap.reading.parse.values import as_amount, as_degrees, as_seconds
+from hailmap.reading.pois import read_pois
+from hailmap.reading.queries import read_queries
 from hailmap.settings import Classing, Format, Settings
 
 ROUNDS = 40

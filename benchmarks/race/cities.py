@@ -4,13 +4,13 @@ import numpy as np
 import polars as pl
 from polars import col
 
-from hailmap.advice.building import fit, read_city
 from hailmap.demo.generate import generate
 from hailmap.evaluation.holdout import Holdout
 from hailmap.features.city import position
 from hailmap.features.task import is_later
-from hailmap.ingest.inputs import open_inputs
+from hailmap.learning.build import fit, read_city
 from hailmap.progress import silent
+from hailmap.reading.inputs import open_inputs
 from hailmap.settings import Reading, Settings
 
 FIXES = 11_000_000

@@ -11,8 +11,8 @@ TINY = 2.0**-20
 
 
 def sides_of(data):
-    from hailmap.models.deepfm import slot_side
-    from hailmap.models.network import side
+    from hailmap.models.deepfm.network import side
+    from hailmap.models.deepfm.stc import slot_side
 
     count = work.sizes(data)
     return {
@@ -25,10 +25,10 @@ def sides_of(data):
 def training(folder, device="cpu"):
     import jax
 
-    from hailmap.models.devices import device_named
-    from hailmap.models.examples import Examples, Lesson
-    from hailmap.models.network import Network
-    from hailmap.models.training import EPOCH_EXAMPLES, Recipe, epochs
+    from hailmap.models.deepfm.devices import device_named
+    from hailmap.models.deepfm.examples import Examples, TrainingSet
+    from hailmap.models.deepfm.network import Network
+    from hailmap.models.deepfm.training import EPOCH_EXAMPLES, TrainingOptions, epochs
 
     data = work.city(folder)
     (found, label), (check, truth) = work.rows(data), work.rows(data, later=True)
@@ -37,8 +37,10 @@ def training(folder, device="cpu"):
         rows = {name: values[chosen, None] for name, values in found.items()}
         return Examples(rows, np.zeros((len(chosen), 1)), label[chosen, None])
 
-    lesson = Lesson(sides_of(data), len(label), draw)
-    recipe = Recipe("squared", work.EMBEDDING, work.LAYERS, 1, 0, device, learning_rate=RATE)
+    lesson = TrainingSet(sides_of(data), len(label), draw)
+    recipe = TrainingOptions(
+        "squared", work.EMBEDDING, work.LAYERS, 1, 0, device, learning_rate=RATE
+    )
     device_named(device)
 
     def fit():
@@ -51,7 +53,7 @@ def training(folder, device="cpu"):
 
 def same_network(data):
     """The peers keep attributes out of the FM, so here their embeddings are all but zero."""
-    from hailmap.models.network import HEAD, Network, initial_weights
+    from hailmap.models.deepfm.network import HEAD, Network, initial_weights
 
     given, sides = work.network(data), sides_of(data)
     weights = initial_weights(sides, work.EMBEDDING, work.LAYERS, np.random.default_rng(0))
@@ -71,8 +73,8 @@ def same_network(data):
 
 
 def scoring(folder, device="cpu"):
-    from hailmap.models.devices import device_named
-    from hailmap.models.table import table_logits
+    from hailmap.models.deepfm.devices import device_named
+    from hailmap.models.deepfm.score_table import table_logits
 
     data = work.city(folder)
     network, drivers = same_network(data), work.table_drivers(data, work.TABLE_ROWS)
@@ -125,16 +127,16 @@ def demand(folder):
     """What `hailmap.build` does for `demand`: it leaves out only points and waits."""
     import polars as pl
 
-    from hailmap.advice.building import assembled, fit_demand, read_city
-    from hailmap.advice.stops import Stops
+    from hailmap.advice.points import Points
     from hailmap.features.activity import Detail
+    from hailmap.learning.build import assembled, fit_demand, read_city
     from hailmap.progress import silent
     from hailmap.settings import Settings
 
     city = read_city(folder / "earlier.csv", None, Settings(), silent, Detail.NONE)
     scorer = fit_demand(city, Settings())
     ended, data = time.time(), work.city(folder)
-    model = assembled(city, Settings(), scorer, Stops.none(len(city.areas)))
+    model = assembled(city, Settings(), scorer, Points.none(len(city.areas)))
     cabs = pl.DataFrame({name: data[f"cab_{name}"] for name in ("lat", "lon", "time")})
     answers = model.recommend_many(cabs, top=work.TOP).drop_nulls("area")
     tiling = model.areas.tiling

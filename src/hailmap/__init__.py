@@ -7,16 +7,16 @@ from hailmap.errors import InputError
 
 if TYPE_CHECKING:
     from hailmap.advice.answers import Advice
-    from hailmap.advice.building import build
     from hailmap.advice.model import Model, load
-    from hailmap.advice.offline import score_table
-    from hailmap.evaluation.experiments import evaluate
-    from hailmap.evaluation.replay import replay
-    from hailmap.features.inspection import inspect
-    from hailmap.features.prepared import prepare
-    from hailmap.ingest.trips import extract_trips
-    from hailmap.service.page import write_report
+    from hailmap.advice.score_table import score_table
+    from hailmap.evaluation.paper.experiments import evaluate
+    from hailmap.evaluation.policies.replay import replay
+    from hailmap.features.prepared_days import prepare
+    from hailmap.learning.build import build
+    from hailmap.maps.page import write_report
     from hailmap.service.server import serve
+    from hailmap.trips.extract import extract_trips
+    from hailmap.trips.inspection import inspect
 
 __all__ = [
     "Advice",
@@ -39,15 +39,15 @@ _HOMES = {
     "Advice": "advice.answers",
     "Model": "advice.model",
     "load": "advice.model",
-    "build": "advice.building",
-    "score_table": "advice.offline",
-    "evaluate": "evaluation.experiments",
-    "replay": "evaluation.replay",
-    "inspect": "features.inspection",
-    "prepare": "features.prepared",
+    "build": "learning.build",
+    "score_table": "advice.score_table",
+    "evaluate": "evaluation.paper.experiments",
+    "replay": "evaluation.policies.replay",
+    "inspect": "trips.inspection",
+    "prepare": "features.prepared_days",
     "serve": "service.server",
-    "write_report": "service.page",
-    "extract_trips": "ingest.trips",
+    "write_report": "maps.page",
+    "extract_trips": "trips.extract",
 }
 
 

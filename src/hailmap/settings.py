@@ -167,6 +167,7 @@ class Gridding(Checked):
     """How the city is divided."""
 
     cell_m: float = setting(300.0, "The side of a grid cell.", (50, 5000))
+    h3: int | None = setting(None, "Use H3 hexagons of this resolution as the areas.", (5, 10))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ import pytest
 from hailmap.cli.app import main
 from hailmap.demo.city import CENTRE
 from hailmap.demo.generate import generate
-from hailmap.ingest.export import write_table
+from hailmap.reading.formats.write import write_table
 
 HERE = ("--lat", CENTRE[0], "--lon", CENTRE[1])
 

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from hailmap.demo.generate import generate
-from hailmap.ingest.export import write_table
+from hailmap.reading.formats.write import write_table
 
 BUILD = "build traces.csv --out model --temp-dir scratch"
 PLAIN = f"{BUILD} --method busiest --point-method Top-k"

@@ -5,9 +5,9 @@ from polars.testing import assert_frame_equal
 from hailmap.demo.city import AIRPORT, CENTRE, DEPOT, HOTSPOTS, TIMEZONE
 from hailmap.demo.generate import generate
 from hailmap.errors import InputError
-from hailmap.features.poi_classes import CLASSES, classify
 from hailmap.geo.distance import distance_m
 from hailmap.geo.timezones import timezone_at
+from hailmap.reading.poi_classes import CLASSES, classify
 
 FIX_MIN = 0.5
 

@@ -7,14 +7,14 @@ from planted import rush_hours
 from sklearn import metrics
 
 import hailmap
-from hailmap.advice.building import fit, read_city
 from hailmap.demo.generate import generate
-from hailmap.evaluation.foretelling import METRICS
 from hailmap.evaluation.holdout import Holdout
-from hailmap.evaluation.triples import TRAIN, Triples, errors
-from hailmap.ingest.export import write_table
+from hailmap.evaluation.paper.next_pickup import METRICS
+from hailmap.evaluation.paper.random_split import TRAIN, Triples, errors
+from hailmap.learning.build import fit, read_city
 from hailmap.models.tuning import ranks
 from hailmap.progress import silent
+from hailmap.reading.formats.write import write_table
 from hailmap.settings import Settings
 
 
@@ -39,13 +39,13 @@ def test_changing_the_test_days_changes_nothing_that_is_learned(small, tmp_path)
         city = Holdout.of(read_city(fixes, small.pois, settings, silent), "2024-05-17").earlier
         model = fit(city, settings)
         pickups = [getattr(city.task.pickups, f.name) for f in fields(city.task.pickups)]
-        networks = (model.demand.network, model.stops.scorer.network)
-        prospects = model.prospects.stay_min, model.prospects.gain, model.prospects.roads.minutes
+        networks = (model.demand.network, model.points.scorer.network)
+        waits = model.waits.stay_min, model.waits.gain, model.waits.roads.minutes
         learned.append(
             [
                 *pickups,
                 city.task.attributes(),
-                *prospects,
+                *waits,
                 *(n.codes["place"].vector for n in networks),
             ]
         )

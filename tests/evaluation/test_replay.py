@@ -4,8 +4,8 @@ import pytest
 
 import hailmap
 from hailmap.demo.generate import generate
-from hailmap.evaluation.results import ratio
-from hailmap.ingest.export import write_table
+from hailmap.evaluation.intervals import ratio
+from hailmap.reading.formats.write import write_table
 
 
 @pytest.fixture(scope="module")

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 import pytest
 
-from hailmap.advice.building import fit, read_city
-from hailmap.evaluation.advisers import ask, targets
-from hailmap.evaluation.foretelling import METRICS, true_ranks
 from hailmap.evaluation.holdout import Holdout
-from hailmap.evaluation.judges import Judges
+from hailmap.evaluation.paper.next_pickup import METRICS, true_ranks
+from hailmap.evaluation.policies.baselines import ask, targets
+from hailmap.evaluation.policies.judges import Judges
+from hailmap.learning.build import fit, read_city
 from hailmap.models.registry import SCORERS
 from hailmap.progress import silent
 from hailmap.settings import Settings

@@ -8,8 +8,8 @@ import pytest
 from planted import rush_hours
 
 import hailmap
-from hailmap.advice import store
-from hailmap.models.contract import fitted, needs_a_cab
+from hailmap.advice import model_file as store
+from hailmap.models.checks import fitted, needs_a_cab
 from hailmap.models.registry import SCORERS, scorer_named
 from hailmap.settings import Learning
 

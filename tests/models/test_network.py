@@ -4,8 +4,8 @@ import jax
 import numpy as np
 import pytest
 
-from hailmap.models import training
-from hailmap.models.network import HEAD, Network, initial_weights, side
+from hailmap.models.deepfm import training
+from hailmap.models.deepfm.network import HEAD, Network, initial_weights, side
 
 
 def random_network(layers, seed=0):

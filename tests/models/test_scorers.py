@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from planted import rush_hours
 
-from hailmap.advice import store
+from hailmap.advice import model_file as store
 from hailmap.features.task import ANYONE
-from hailmap.models.network import Code, Network
+from hailmap.models.deepfm.network import Code, Network
 from hailmap.models.registry import SCORERS
 from hailmap.models.scorer import Rows
 from hailmap.models.tuning import trial

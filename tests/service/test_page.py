@@ -32,7 +32,7 @@ def page(browser):
 @pytest.fixture(scope="module")
 def marked_up(model, tmp_path_factory):
     path = tmp_path_factory.mktemp("markup") / "model"
-    replace(model, atlas=replace(model.atlas, names=[MARKUP] * len(model.areas))).save(path)
+    replace(model, map_info=replace(model.map_info, names=[MARKUP] * len(model.areas))).save(path)
     return path
 
 

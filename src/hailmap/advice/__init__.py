@@ -1,1 +1,1 @@
-"""The model that users build, save, load and ask."""
+"""The model that users load and ask, and its file."""

@@ -11,11 +11,11 @@ from hailmap.advice.answers import Queries
 from hailmap.advice.model import YEARS, Model, datums_of
 from hailmap.advice.notes import spelled
 from hailmap.advice.ranking import answer
-from hailmap.advice.reach import BLOCK_ROWS
 from hailmap.geo.clock import DAY_S
 from hailmap.geo.datums import to_wgs84
-from hailmap.ingest.queries import read_queries
-from hailmap.ingest.sources import Input
+from hailmap.planning.candidates import BLOCK_ROWS
+from hailmap.reading.formats.sources import Input
+from hailmap.reading.queries import read_queries
 from hailmap.settings import AskingMany
 
 
@@ -41,7 +41,7 @@ def answer_table(model: Model, source: Input, options: dict[str, Any]) -> pl.Dat
     point = np.full(len(area), -1)
     for start in range(0, len(area), BLOCK_ROWS):
         block = slice(start, start + BLOCK_ROWS)
-        point[block] = model.stops.ranked(driver[block], slot[block], area[block])[:, 0]
+        point[block] = model.points.ranked(driver[block], slot[block], area[block])[:, 0]
     point[area < 0] = -1
 
     def gather(values: Any, rows: Any, kind: Any = pl.Float64) -> pl.Series:
@@ -62,7 +62,7 @@ def answer_table(model: Model, source: Input, options: dict[str, Any]) -> pl.Dat
             "point_lat": gather(point_lats, point),
             "point_lon": gather(point_lons, point),
             "note": gather([" ".join(spelled(n)) or None for n in notes.tolist()], note, pl.String),
-            "name": gather([name or None for name in model.atlas.names], area, pl.String),
+            "name": gather([name or None for name in model.map_info.names], area, pl.String),
             **figures,
             "pickups": pl.Series(np.where(area < 0, -1, figures["pickups"])).replace(-1, None),
         }

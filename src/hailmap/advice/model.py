@@ -9,15 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hailmap.advice import store
+from hailmap.advice import model_file as store
 from hailmap.advice.answers import Advice, Area, Cab, Point, Queries
-from hailmap.advice.atlas import Atlas
+from hailmap.advice.map_info import MapInfo
 from hailmap.advice.notes import Note, spelled
-from hailmap.advice.prospects import Prospects
+from hailmap.advice.points import Points
 from hailmap.advice.ranking import answer
-from hailmap.advice.reach import Surroundings
-from hailmap.advice.shortlist import Ranker
-from hailmap.advice.stops import Stops
 from hailmap.arrays import Bools, Floats, Ints
 from hailmap.errors import InputError
 from hailmap.features.task import ANYONE
@@ -25,17 +22,20 @@ from hailmap.geo.areas import Areas
 from hailmap.geo.clock import Clock
 from hailmap.geo.datums import checked_datum, from_wgs84, to_wgs84
 from hailmap.geo.grid import Grid
-from hailmap.geo.roads import Roads
+from hailmap.geo.routes import Roads
 from hailmap.geo.zones import Zones
-from hailmap.models.network import Code, Network
+from hailmap.models.deepfm.network import Code, Network
 from hailmap.models.registry import SCORERS
 from hailmap.models.scorer import Scorer
+from hailmap.planning.candidates import Surroundings
+from hailmap.planning.shortlist import Ranker
+from hailmap.planning.wait import WaitTables
 from hailmap.settings import GOALS, Asking
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from hailmap.ingest.sources import Input
+    from hailmap.reading.formats.sources import Input
 
 YEARS = range(1970, 3000)
 POINTS = 5
@@ -51,10 +51,10 @@ class Model:
     advisable: Bools
     """The areas that have had pick-ups, where they are allowed."""
     demand: Scorer
-    stops: Stops
-    prospects: Prospects | None
+    points: Points
+    waits: WaitTables | None
     """None where the data shows no searches."""
-    atlas: Atlas
+    map_info: MapInfo
     facts: dict[str, Any]
     """What the model was built from, and how."""
 
@@ -103,7 +103,7 @@ class Model:
         )
         query, rank = (answers.area >= 0).nonzero()
         area = answers.area[query, rank]
-        points = self.stops.ranked(np.maximum(driver, 0)[query], answers.slot[query], area)
+        points = self.points.ranked(np.maximum(driver, 0)[query], answers.slot[query], area)
         heads, stops = self._shown(datum)
         # NaN is the one value that differs from itself.
         figures = [
@@ -126,7 +126,7 @@ class Model:
 
     def forbidding(self, zones: str | os.PathLike[str]) -> "Model":
         """The same model without the areas and points in a GeoJSON file's no-pick-up zones."""
-        from hailmap.advice.rules import forbid
+        from hailmap.advice.no_pickup import forbid
 
         return forbid(self, zones)
 
@@ -146,15 +146,15 @@ class Model:
         """The model's facts and sizes. It names no driver."""
         sizes = {
             "areas": int(self.advisable.sum()),
-            "points": int((self.stops.of_area >= 0).sum()),
+            "points": int((self.points.of_area >= 0).sum()),
             "drivers": len(self.drivers),
         }
-        goals = list(GOALS) if self.prospects else ["demand"]
+        goals = list(GOALS) if self.waits else ["demand"]
         return {**sizes, "timezone": self.clock.timezone, "goals": goals, **self.facts}
 
     def described(self) -> list[str]:
         """The summary in words."""
-        from hailmap.ingest.tally import account
+        from hailmap.trips.tally import account
 
         facts = self.summary()
         lines = [
@@ -177,7 +177,7 @@ class Model:
 
     def positions(self, datum: str) -> list[Floats]:
         """The latitudes and longitudes of all areas, and then of all points."""
-        places = (self.areas.centres, (self.stops.lat, self.stops.lon))
+        places = (self.areas.centres, (self.points.lat, self.points.lon))
         return [x.round(6) for lat, lon in places for x in from_wgs84(lat, lon, datum)]
 
     @cached_property
@@ -185,7 +185,7 @@ class Model:
         @cache
         def shown(datum: str) -> tuple[list[Any], list[Point]]:
             lats, lons, *points = (x.tolist() for x in self.positions(datum))
-            names = [name or None for name in self.atlas.names]
+            names = [name or None for name in self.map_info.names]
             ids = self.areas.names(np.arange(len(lats)))
             return list(zip(ids, names, lats, lons, strict=True)), list(map(Point, *points))
 
@@ -193,7 +193,7 @@ class Model:
 
     @cached_property
     def ranker(self) -> Ranker:
-        return Ranker(Surroundings(self.areas, self.advisable), self.demand, self.prospects)
+        return Ranker(Surroundings(self.areas, self.advisable), self.demand, self.waits)
 
     @cached_property
     def key_of(self) -> dict[str, int]:
@@ -220,7 +220,7 @@ def datums_of(asking: Asking) -> tuple[str, str]:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model file. This needs NumPy, but neither JAX nor Polars."""
-    parts = [Model, Atlas, Areas, Grid, Zones, Clock, Stops, Prospects, Roads, Network, Code]
+    parts = [Model, MapInfo, Areas, Grid, Zones, Clock, Points, WaitTables, Roads, Network, Code]
     model = store.load(path, [*reversed(SCORERS.values()), *parts])
     if not isinstance(model, Model):
         raise InputError(f"{path}: not a hailmap model. Name a file that `hailmap build` wrote.")

@@ -6,11 +6,11 @@ import numpy as np
 
 from hailmap.advice.answers import Answers, Queries
 from hailmap.advice.notes import Note
-from hailmap.advice.prospects import RANGE, Moments
-from hailmap.advice.shortlist import Shortlist
-from hailmap.advice.spreading import SHORTLIST, spread
 from hailmap.arrays import Bools, Floats, Ints
 from hailmap.geo.distance import distance_m
+from hailmap.planning.assignment import SHORTLIST, spread
+from hailmap.planning.shortlist import Shortlist
+from hailmap.planning.wait import RANGE, Moments
 from hailmap.settings import Asking
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def _in_rounds(
         for cabs in np.split(np.arange(len(chunk)), np.flatnonzero(np.diff(time // ROUND_S)) + 1):
             load = load * np.exp(((last_s or time[cabs[-1]]) - time[cabs[-1]]) / MEMORY_S)
             shared = spread(
-                options.part(cabs, slice(None)), when.slot[cabs], model.prospects, goal, load
+                options.part(cabs, slice(None)), when.slot[cabs], model.waits, goal, load
             )
             rows, last_s = chunk[cabs], time[cabs[-1]]
             found.area[rows], found.figures[:, rows] = shared.part(slice(None), slice(asking.top))
@@ -65,7 +65,7 @@ def _in_rounds(
 
 
 def goal_of(model: "Model", asking: Asking) -> str:
-    return (asking.goal or "wait") if model.prospects else "demand"
+    return (asking.goal or "wait") if model.waits else "demand"
 
 
 def _valid(queries: Queries) -> Queries:
@@ -80,11 +80,11 @@ def _described(
     model: "Model", queries: Queries, asking: Asking, slot: Ints, options: Shortlist
 ) -> Answers:
     area, cost, plans = options.area, options.cost, options.plans
-    goal, prospects = goal_of(model, asking), model.prospects
-    if goal == "demand" or not prospects:
+    goal, waits = goal_of(model, asking), model.waits
+    if goal == "demand" or not waits:
         score = np.exp(-cost)
     else:
-        score = 60 / cost if goal == "wait" else prospects.worth_a_min[slot, None] * (60 - cost)
+        score = 60 / cost if goal == "wait" else waits.worth_a_min[slot, None] * (60 - cost)
     minutes = np.array([plans.wait_min, *map(plans.quantile_min, RANGE), plans.drive_min], float)
     names = ("wait_min", "wait_low_min", "wait_high_min", "drive_min")
     pickups = model.pickups[slot[:, None], area]
@@ -100,7 +100,7 @@ def _described(
         Note.UNKNOWN_DRIVER if model.drivers else Note.NOT_PERSONAL: answered
         & (queries.driver < 0),
         Note.FEWER_AREAS: answered & ~found[:, -1],
-        Note.NO_POINT: (found & (model.stops.of_area[area, 0] < 0)).any(1),
+        Note.NO_POINT: (found & (model.points.of_area[area, 0] < 0)).any(1),
         Note.THIN_DATA: answered & (pickups[:, 0] < THIN_PICKUPS),
         Note.LONG_WAIT: (plans.wait_min[:, 0] > LONG_WAIT_MIN) & (goal == "wait"),
         _caveats(model, asking): answered,
@@ -116,11 +116,11 @@ def _caveats(model: "Model", asking: Asking) -> Note:
     notes = Note.INFERRED if "stay" in model.facts["evidence"] else Note(0)
     if not model.drivers:
         notes |= Note.NOT_PERSONAL
-    if not model.prospects:
+    if not model.waits:
         return notes if asking.goal in (None, "demand") else notes | Note.NO_SEARCHES
     if asking.goal == "earnings":
-        notes |= BASIS_NOTES[model.atlas.basis]
-    return notes if model.prospects.tracked else notes | Note.NO_TRACKS
+        notes |= BASIS_NOTES[model.map_info.basis]
+    return notes if model.waits.tracked else notes | Note.NO_TRACKS
 
 
 def _causes(model: "Model", queries: Queries, empty: Bools) -> dict[Note, Bools]:

@@ -25,7 +25,7 @@ from hailmap.cli.options import (
     Pois,
     with_settings,
 )
-from hailmap.cli.outputs import check_file, check_folder
+from hailmap.cli.output_checks import check_file, check_folder
 from hailmap.errors import InputError
 from hailmap.settings import (
     Asking,
@@ -97,7 +97,7 @@ def inspect(
     ] = None,
 ) -> None:
     """Show how each file is read, and what is wrong with it."""
-    from hailmap.cli.findings import findings
+    from hailmap.cli.inspect_text import findings
 
     if write:
         check_file(write, {**options, "config": None}, *inputs, pois)
@@ -117,8 +117,8 @@ def trips(
     options: dict[str, Any],
 ) -> None:
     """Clean traces and write their trips."""
-    from hailmap.ingest.export import table_format, write_table
-    from hailmap.ingest.tally import account
+    from hailmap.reading.formats.write import table_format, write_table
+    from hailmap.trips.tally import account
 
     table_format(out)
     check_file(out, options, *inputs)
@@ -133,8 +133,8 @@ def trips(
 @with_settings(Preparing)
 def prepare(inputs: Inputs, out: Folder, options: dict[str, Any]) -> None:
     """Add days to a folder that `build` can read, so that a rebuild need not read them again."""
-    from hailmap.features.prepared import INDEX
-    from hailmap.ingest.tally import account
+    from hailmap.features.prepared_days import INDEX
+    from hailmap.trips.tally import account
 
     check_folder(out, (INDEX,), options, *inputs)
     with progress_bars() as progress:
@@ -179,7 +179,7 @@ def recommend(
 ) -> None:
     """Say where a vacant cab, or each of a file of them, should go."""
     if queries and out and not as_json and (lat, lon, time, driver) == (None,) * 4:
-        from hailmap.ingest.export import table_format, write_table
+        from hailmap.reading.formats.write import table_format, write_table
 
         table_format(out)
         check_file(out, options, model, queries, no_pickup)

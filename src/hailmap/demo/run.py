@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hailmap.advice.answers import Advice
-from hailmap.advice.building import build
 from hailmap.advice.model import Model
 from hailmap.demo.city import to_degrees
 from hailmap.demo.generate import generate
-from hailmap.ingest.export import write_table
+from hailmap.learning.build import build
+from hailmap.maps.page import write_report
 from hailmap.progress import Progress
-from hailmap.service.page import write_report
+from hailmap.reading.formats.write import write_table
 
 LAT, LON = (round(degrees, 4) for degrees in to_degrees(700 + 1100j))
 TIME = "2024-05-28T17:30"

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from hailmap.config import INPUT_FILES, PATHS
-from hailmap.ingest.sources import Input, find_files
+from hailmap.reading.formats.sources import Input, find_files
 from hailmap.settings import Judging
 
 LIBRARIES = ("hailmap", "jax", "numpy", "optax", "polars", "scipy")

@@ -15,8 +15,8 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from hailmap.ingest.export import write_table
-from hailmap.output import replacing
+from hailmap.atomic_write import replacing
+from hailmap.reading.formats.write import write_table
 
 FILES = ("results.csv", "manifest.json", "report.html")
 

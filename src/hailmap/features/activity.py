@@ -10,17 +10,17 @@ import polars as pl
 from polars import col
 
 from hailmap.features import movement
-from hailmap.geo.calendar import city_clock
 from hailmap.geo.clock import Clock
 from hailmap.geo.grid import Grid
+from hailmap.geo.holidays import city_clock
 from hailmap.geo.zones import Tiling
-from hailmap.ingest.engines import open_job
-from hailmap.ingest.soundness import check_sound
-from hailmap.ingest.sources import Input
-from hailmap.ingest.stretches import Bucket, in_order
-from hailmap.ingest.tally import Tally
 from hailmap.progress import Progress, silent
+from hailmap.reading.formats.sources import Input
 from hailmap.settings import Settings
+from hailmap.trips.checks import check_sound
+from hailmap.trips.engines.job import open_job
+from hailmap.trips.stretches import Stretches, in_order
+from hailmap.trips.tally import Tally
 
 TABLES = ("trips", "searches", "vacancy", "traffic", "streets")
 ROAD_FIXES = 20_000_000
@@ -70,7 +70,7 @@ class Activity:
 
 
 def digest(
-    tiling: Tiling, clock: Clock, rows: int, detail: Detail, bucket: Bucket, tally: Tally
+    tiling: Tiling, clock: Clock, rows: int, detail: Detail, bucket: Stretches, tally: Tally
 ) -> list[pl.DataFrame]:
     """A bucket's share of the `TABLES`. `rows` is the size of the whole input."""
     gaps = movement.gap_legs(bucket.searches)

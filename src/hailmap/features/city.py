@@ -11,11 +11,11 @@ from hailmap import limits
 from hailmap.arrays import Floats, Ints
 from hailmap.errors import InputError
 from hailmap.features.activity import Activity
-from hailmap.features.poi_classes import CLASSES, classify
 from hailmap.features.task import ANYONE, Pickups, Places, Task
 from hailmap.geo.areas import Areas
 from hailmap.geo.distance import in_space
-from hailmap.ingest.extent import impossible_position
+from hailmap.reading.poi_classes import CLASSES, classify
+from hailmap.trips.extent import impossible_position
 
 ROAD_FIXES = 3
 ROAD_SHARE = 0.02

@@ -1,15 +1,15 @@
 """Every scorer, by the name that options and results use."""
 
 from hailmap.errors import InputError
-from hailmap.models.atla import ATLA
-from hailmap.models.deepfm import DG, DGA, DGT, FM, DeepFM
-from hailmap.models.geolfm import GeoLFM
-from hailmap.models.ibcf import IBCF, TopK, TopKIBCF
-from hailmap.models.plain import Busiest, BusiestNearby, Constant, History, Nearest
-from hailmap.models.positioned import PositionedDeepFM
-from hailmap.models.rtlr import RTLR
+from hailmap.models.baselines.atla import ATLA
+from hailmap.models.baselines.geolfm import GeoLFM
+from hailmap.models.baselines.ibcf import IBCF, TopK, TopKIBCF
+from hailmap.models.baselines.rtlr import RTLR
+from hailmap.models.baselines.simple import Busiest, BusiestNearby, Constant, History, Nearest
+from hailmap.models.baselines.ubcf import UBCF
+from hailmap.models.deepfm.stc import DG, DGA, DGT, FM, DeepFM
+from hailmap.models.deepfm.with_position import PositionedDeepFM
 from hailmap.models.scorer import Scorer
-from hailmap.models.ubcf import UBCF
 
 SCORERS: dict[str, type[Scorer]] = {
     "constant": Constant,

@@ -20,16 +20,16 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
-from hailmap.advice import layers
 from hailmap.advice.answers import Advice
 from hailmap.advice.dispatch import Dispatch
 from hailmap.advice.model import Model
 from hailmap.errors import InputError
+from hailmap.maps import layers
+from hailmap.maps.page import live_page
 from hailmap.service import metrics, problems, schemas
-from hailmap.service.gathering import Pool
+from hailmap.service.batching import Pool
 from hailmap.service.guard import Guard
-from hailmap.service.holder import Holder
-from hailmap.service.page import live_page
+from hailmap.service.reload import Holder
 from hailmap.settings import Serving
 
 JSON = "application/json"
@@ -150,7 +150,7 @@ def _add_map(app: FastAPI, holder: Holder, settings: Serving) -> None:
     ) -> Response:
         """GeoJSON: pick-ups an hour, the minutes to a fare once there, or a fare's takings."""
         model = holder.model
-        if layer == "wait" and not model.prospects:
+        if layer == "wait" and not model.waits:
             raise HTTPException(404, "The model's data shows no searches, so it knows no waits.")
         found = layers.geojson(model, layer, when.hour + 24 * (when.day == "weekend"))
         return Response(to_json(found), media_type="application/geo+json")

@@ -15,7 +15,7 @@ from hailmap.errors import InputError
 from hailmap.service import metrics
 from hailmap.service.app import create_app
 from hailmap.service.guard import is_loopback
-from hailmap.service.holder import Holder
+from hailmap.service.reload import Holder
 from hailmap.settings import Serving
 
 KEY_VARIABLE = "HAILMAP_API_KEY"

@@ -1,0 +1,1 @@
+"""The replay: three judges of whether a policy pays."""

@@ -1,1 +1,0 @@
-"""From files to fixes, and from fixes to trips and searches."""

@@ -1,0 +1,1 @@
+"""Building a model from a fleet's history."""

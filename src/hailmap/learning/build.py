@@ -1,0 +1,156 @@
+"""From files to a model."""
+
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from dataclasses import asdict
+from datetime import datetime
+from importlib.metadata import version
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from hailmap.advice.model import Model
+from hailmap.advice.points import Points
+from hailmap.config import PATHS
+from hailmap.errors import InputError
+from hailmap.features.activity import Detail, read_activity
+from hailmap.features.city import City, classified
+from hailmap.features.fares import parse_tariff
+from hailmap.features.points import point_task
+from hailmap.features.prepared_days import is_prepared, read_prepared
+from hailmap.geo.polygons import read_polygons
+from hailmap.learning.map_info import chart, named_polygons
+from hailmap.learning.waits import learn_waits
+from hailmap.models.baselines.counts import by_slot
+from hailmap.models.checks import fitted
+from hailmap.models.deepfm.devices import device_named
+from hailmap.models.registry import scorer_named
+from hailmap.models.scorer import Scorer
+from hailmap.planning.wait import WaitTables
+from hailmap.progress import Progress, named, silent
+from hailmap.reading.formats.sources import Input
+from hailmap.reading.pois import read_pois
+from hailmap.settings import Settings
+
+SIDE_BY_SIDE_TRIPS = 1_000_000
+"""With more, memory matters more than the seconds saved."""
+
+
+def build(
+    source: Input, pois: Input | None = None, *, progress: Progress = silent, **options: Any
+) -> Model:
+    """Learn a model from traces or trip records. The options are those of `Settings`."""
+    settings = Settings.of(options)
+    detail = Detail.DAYS if settings.days else Detail.NONE
+    return fit(read_city(source, pois, settings, progress, detail), settings, progress)
+
+
+def read_city(
+    source: Input,
+    pois: Input | None,
+    settings: Settings,
+    progress: Progress,
+    detail: Detail = Detail.DAYS,
+) -> City:
+    # The small inputs go first, so that a fault in them does not wait for the traces.
+    scorer_named(settings.method), scorer_named(settings.point_method)
+    device_named(settings.device)
+    if settings.tariff is not None:
+        parse_tariff(settings.tariff)
+    if settings.names:
+        named_polygons(settings.names)
+    if settings.no_pickup:
+        read_polygons(settings.no_pickup)
+    places = None if pois is None else classified(read_pois(pois, settings), settings.poi_classes)
+    if not is_prepared(source):
+        activity = read_activity(source, settings, progress, detail)
+    elif detail == Detail.PATHS:
+        raise InputError(
+            "A replay needs the searches' paths, which prepared days lack. Give the traces."
+        )
+    else:
+        activity = read_prepared(source, settings)
+    if settings.days:
+        last = activity.clock.day(activity.trips["start_time"].top_k(1).to_numpy()).item()
+        activity = activity.days(first=last - settings.days + 1)
+    return City(activity, places)
+
+
+def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
+    """One small network cannot keep two cores busy, so two are trained side by side."""
+    leaving = Event()
+
+    def report(stage: str, done: float, total: float) -> None:
+        if leaving.is_set():
+            raise CancelledError
+        progress(stage, done, total)
+
+    pool = ThreadPoolExecutor(2 if len(city.task.pickups) < SIDE_BY_SIDE_TRIPS else 1)
+    try:
+        demand = pool.submit(fit_demand, city, settings, report)
+        points = pool.submit(fit_points, city, settings, report)
+        waits = pool.submit(learn_waits, city, settings, named(report, "Learning waits"))
+        model = assembled(city, settings, demand.result(), points.result(), waits.result())
+    finally:
+        leaving.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+    return model.forbidding(settings.no_pickup) if settings.no_pickup else model
+
+
+def fit_demand(city: City, settings: Settings, progress: Progress = silent) -> Scorer:
+    return fitted(
+        scorer_named(settings.method), city.task, settings, named(progress, "Learning areas")
+    )
+
+
+def assembled(
+    city: City, settings: Settings, demand: Scorer, points: Points, waits: WaitTables | None = None
+) -> Model:
+    pickups = by_slot(city.task).astype(np.int32)
+    return Model(
+        areas=city.areas,
+        clock=city.activity.clock,
+        drivers=city.drivers,
+        pickups=pickups,
+        advisable=pickups.sum(0) > 0,
+        demand=demand,
+        points=points,
+        waits=waits,
+        map_info=chart(city, points, settings),
+        facts=_facts(city, settings),
+    )
+
+
+def fit_points(city: City, settings: Settings, progress: Progress = silent) -> Points:
+    if not city.has_points or not len((task := point_task(city.task, settings)).places):
+        return Points.none(len(city.areas))
+    scorer = fitted(
+        scorer_named(settings.point_method), task, settings, named(progress, "Learning points")
+    )
+    places = task.places
+    return Points(
+        places.lat, places.lon, places.members(np.arange(len(places)), len(city.areas)), scorer
+    )
+
+
+def _facts(city: City, settings: Settings) -> dict[str, Any]:
+    activity, tally, time = city.activity, city.activity.tally, city.task.pickups.time
+    facts = {
+        "hailmap": version("hailmap"),
+        "first_pickup": datetime.fromtimestamp(time.min(), activity.clock.zone).isoformat(),
+        "last_pickup": datetime.fromtimestamp(time.max(), activity.clock.zone).isoformat(),
+        **tally.summary(),
+        "trips": activity.trips.height,
+        "searches": activity.searches.height,
+        # A path would tell whoever gets the model about the machine that built it.
+        "settings": {
+            k: v for k, v in asdict(settings).items() if k not in (*PATHS, "files", "master")
+        },
+    }
+    if city.pois is not None:
+        facts["pois"] = {
+            "read": city.pois.height,
+            "classed": city.pois["kind"].count(),
+            "pickups_covered": float((city.poi_counts.sum(1) > 0)[city.task.pickups.place].mean()),
+        }
+    return facts

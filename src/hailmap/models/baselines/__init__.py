@@ -1,0 +1,1 @@
+"""The methods that STC_DeepFM is compared with."""

@@ -1,0 +1,71 @@
+"""ATLA, reconstructed: DBSCAN zones of pick-ups and drop-offs, chosen among by a Huff model.
+
+Its second layer, a path-size logit, picks routes and does not change the scores of areas.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from hailmap.arrays import Floats, Ints
+from hailmap.features.task import Task
+from hailmap.geo.clock import SLOTS, TIMES
+from hailmap.geo.distance import in_space
+from hailmap.geo.grid import Grid
+from hailmap.models.baselines.counts import counted
+from hailmap.models.scorer import Rows
+from hailmap.models.tuning import tuned
+from hailmap.progress import Progress
+from hailmap.settings import Learning
+
+SQUARES = Grid(50)
+EPS_M = 80
+ENTRY_M = 150
+"""Part of every cost, so that the cab's own area is not infinitely cheap."""
+
+
+@dataclass(frozen=True)
+class ATLA:
+    attraction: Floats
+    cost_power: float
+
+    @classmethod
+    def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
+        zones: dict[tuple[int, float], Ints] = {}
+
+        def make(task: Task, core: float, attraction_power: float, cost_power: float) -> Any:
+            if (id(task), core) not in zones:
+                zones[id(task), core] = _zones(task, core)
+            zone, pickups, counts = zones[id(task), core], task.pickups, task.counts() + 0.1
+            visits = counted(pickups.slot, SLOTS, zone[pickups.place], zone.max() + 1)
+            visits = TIMES["adjacent"] @ visits + 0.01 * visits.sum(0) + 0.01
+            share = counts / np.bincount(zone, counts)[zone]
+            return cls(
+                ((visits[:, zone] * share) ** attraction_power).astype(np.float32), cost_power
+            )
+
+        grid = {"attraction_power": (1, 0.7), "cost_power": (1.5, 1, 2)}
+        return tuned(task, make, core=(0.002, 0.0005, 0.005), **grid)
+
+    def score(self, rows: Rows) -> Floats:
+        return self.attraction[rows.slot, rows.place] * (ENTRY_M + rows.metres) ** -self.cost_power
+
+
+def _zones(task: Task, core: float) -> Ints:
+    """Each place's zone: the cluster that holds its busiest square, or else one of its own."""
+    from sklearn.cluster import DBSCAN
+
+    pickups = task.pickups
+    lat, lon = np.r_[pickups.lat, pickups.end_lat], np.r_[pickups.lon, pickups.end_lon]
+    keys, square, weight = np.unique(
+        SQUARES.locate(lat, lon), return_inverse=True, return_counts=True
+    )
+    clusters = DBSCAN(EPS_M, min_samples=max(2, round(core * len(lat))))
+    label = clusters.fit_predict(in_space(*SQUARES.centre(keys)), sample_weight=weight)
+    square = square[: len(pickups)]
+    order = np.lexsort((weight[square], pickups.place))
+    last = order[np.diff(pickups.place[order], append=-1) != 0]
+    zone = np.full(len(task.places), -1)
+    zone[pickups.place[last]] = label[square[last]]
+    return np.where(zone < 0, label.max() + 1 + np.arange(len(zone)), zone)

@@ -1,0 +1,50 @@
+"""GeoLFM, reconstructed: driver x place factors, tied to attributes and to neighbouring places."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from hailmap.arrays import Floats
+from hailmap.features.task import Task
+from hailmap.models.baselines.counts import by_driver, profile
+from hailmap.models.scorer import Rows
+from hailmap.models.tuning import tuned
+from hailmap.progress import Progress
+from hailmap.settings import Learning
+
+SWEEPS = 10
+RIDGE = 1.0
+
+
+@dataclass(frozen=True)
+class GeoLFM:
+    drivers: Floats
+    places: Floats
+    timing: Floats
+
+    @classmethod
+    def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
+        from hailmap.features.pooling import Pools
+
+        near = Pools.of(task.places.lat, task.places.lon).spaces["near"]
+
+        def make(task: Task, rank: int, geography: float, timed: int) -> Any:
+            """Alternating least squares on log counts."""
+            counts, attributes = np.log1p(by_driver(task)), task.attributes()
+            explain, eye = np.linalg.pinv(attributes), np.eye(rank)
+            places = np.random.default_rng(settings.seed).normal(0, 0.1, (len(attributes), rank))
+            for _ in range(SWEEPS):
+                drivers = counts @ places @ np.linalg.inv(places.T @ places + RIDGE * eye)
+                prior = (near @ places / near.sum(1)[:, None] + attributes @ (explain @ places)) / 2
+                weight = drivers.T @ drivers + (RIDGE + geography) * eye
+                places = (counts.T @ drivers + geography * prior) @ np.linalg.inv(weight)
+            return cls(
+                drivers.astype(np.float32), places.astype(np.float32), profile(task) ** timed
+            )
+
+        return tuned(task, make, rank=(4, 2, 16), geography=(1, 10), timed=(1, 0))
+
+    def score(self, rows: Rows) -> Floats:
+        liking = np.einsum("...k,...k->...", self.drivers[rows.driver], self.places[rows.place])
+        return np.expm1(np.maximum(liking, 1e-6)) * self.timing[rows.slot, rows.place]

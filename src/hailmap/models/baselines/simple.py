@@ -1,0 +1,87 @@
+"""Plain rivals, which any method should have to beat."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from hailmap.arrays import Floats
+from hailmap.features.task import Task
+from hailmap.geo.clock import TIMES
+from hailmap.models.baselines.counts import Preferences, by_driver, by_slot, profile
+from hailmap.models.scorer import Rows
+from hailmap.models.tuning import tuned
+from hailmap.progress import Progress
+from hailmap.settings import Learning
+
+
+@dataclass(frozen=True)
+class Constant:
+    @classmethod
+    def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
+        return cls()
+
+    def score(self, rows: Rows) -> Floats:
+        return np.ones(rows.place.shape)
+
+
+@dataclass(frozen=True)
+class Nearest(Constant):
+    def score(self, rows: Rows) -> Floats:
+        return 1 / (1 + rows.metres)
+
+
+@dataclass(frozen=True)
+class Busiest:
+    """The most pick-ups in the slot, smoothed over adjacent hours and the whole day."""
+
+    counts: Floats
+
+    @classmethod
+    def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
+        def make(task: Task, adjacent: float, always: float) -> Any:
+            blend = TIMES["slot"] + adjacent * TIMES["adjacent"] + always
+            return cls((blend @ by_slot(task)).astype(np.float32))
+
+        return tuned(task, make, adjacent=(0.3, 0, 1, 3), always=(0.01, 0.001, 0.05, 0.3))
+
+    def score(self, rows: Rows) -> Floats:
+        return self.counts[rows.slot, rows.place]
+
+
+@dataclass(frozen=True)
+class BusiestNearby:
+    """The busiest places, with distance decay."""
+
+    busiest: Busiest
+    near_m: float
+    power: float
+
+    @classmethod
+    def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
+        fitted: dict[int, Busiest] = {}
+
+        def make(task: Task, near_m: float, power: float) -> Any:
+            if id(task) not in fitted:
+                fitted[id(task)] = Busiest.fit(task, settings, progress)
+            return cls(fitted[id(task)], near_m, power)
+
+        return tuned(task, make, near_m=(300, 50, 150, 600, 1500), power=(2, 1, 1.5, 3, 4))
+
+    def score(self, rows: Rows) -> Floats:
+        return self.busiest.score(rows) * (1 + rows.metres / self.near_m) ** -self.power
+
+
+@dataclass(frozen=True)
+class History(Preferences):
+    """The driver's own pick-ups, shrunk towards everyone's."""
+
+    @classmethod
+    def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
+        def make(task: Task, prior: float, timed: int) -> Any:
+            everyone = task.counts() / len(task.pickups)
+            return cls(
+                by_driver(task) + (prior * everyone).astype(np.float32), profile(task) ** timed
+            )
+
+        return tuned(task, make, prior=(100, 1, 1000), timed=(1, 0))

@@ -1,0 +1,1 @@
+"""STC_DeepFM and its variants: the network, its losses and its training."""

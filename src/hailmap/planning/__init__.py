@@ -1,0 +1,1 @@
+"""Deciding where each vacant cab goes."""

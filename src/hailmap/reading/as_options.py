@@ -1,0 +1,113 @@
+"""The decisions about some inputs as the settings that would repeat them."""
+
+import glob
+import os
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+from hailmap.reading.formats.table import title
+from hailmap.reading.inputs import InputFile, Inputs
+from hailmap.reading.layout.by_name import ABSENT, given_roles
+from hailmap.reading.layout.units import unit_name
+from hailmap.reading.parse.vocabulary import UNITS_M, UNITS_S, plain
+from hailmap.settings import Reading
+
+
+@dataclass(frozen=True)
+class Group:
+    """Files that are read alike."""
+
+    names: list[str]
+    evidence: str
+    known_as: str | None
+    settings: dict[str, Any]
+    remarks: tuple[str, ...]
+
+
+def groups_of(inputs: Inputs, settings: Reading) -> list[Group]:
+    groups: dict[object, Group] = {}
+    for file in inputs.files:
+        own, layout = settings.for_file(file.name), file.layout
+        decided = _settings(file, own)
+        facts = layout.evidence, layout.known_as
+        remarks = _remarks(file, own)
+        key = *facts, *decided.items(), remarks
+        groups.setdefault(key, Group([], *facts, decided, remarks)).names.append(file.name)
+    return list(groups.values())
+
+
+def _settings(file: InputFile, told: Reading) -> dict[str, Any]:
+    layout = file.layout
+    absent = [role for role, c in given_roles(file.table, told.columns).items() if c == ABSENT]
+    roles = dict.fromkeys(absent, ABSENT) | {role: _name(file, c) for role, c in layout.columns}
+    decided = {
+        "columns": ",".join(f"{role}={column}" for role, column in roles.items()),
+        "datum": layout.datum,
+        "occupied": layout.occupied,
+        "date_order": layout.date_order,
+        "time_format": layout.time_format,
+        "date": told.date,
+        "axis_order": layout.axis_order,
+        "distance_unit": layout.distance_unit_m and unit_name(UNITS_M, layout.distance_unit_m),
+        "duration_unit": layout.duration_unit_s and unit_name(UNITS_S, layout.duration_unit_s),
+        "step_s": layout.step_s,
+        "separator": layout.separator,
+        "encoding": layout.encoding,
+    }
+    return {key: value for key, value in decided.items() if value is not None}
+
+
+def _name(file: InputFile, column: str) -> str:
+    """A column's name if `--columns` would find it by that, or else its position."""
+    name = title(file.table, column)
+    unique = [plain(one) for one in file.layout.header or ()].count(plain(name)) == 1
+    return name if unique and name.isidentifier() and name != ABSENT else column
+
+
+def _remarks(file: InputFile, told: Reading) -> tuple[str, ...]:
+    layout = file.layout
+    driverless = "driver" not in layout.roles
+    remarks = {
+        "no header": not layout.header,
+        "each file is one driver": driverless and layout.kind == "fixes",
+        "no driver IDs": driverless and layout.kind == "trips",
+        "dates from the file names": layout.times[0].needs_day and not told.date,
+        "times in UTC, as the header says": layout.times[0].utc,
+        "decimal commas": layout.decimal == ",",
+    }
+    return tuple(remark for remark, holds in remarks.items() if holds)
+
+
+def as_tables(groups: list[Group]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The settings that all groups share, and a `[[files]]` table for the rest of each."""
+    shared = {
+        key: value
+        for key, value in groups[0].settings.items()
+        if all(group.settings.get(key) == value for group in groups)
+    }
+    tables = []
+    for group in groups:
+        if own := {key: value for key, value in group.settings.items() if key not in shared}:
+            others = [PurePath(name) for one in groups if one is not group for name in one.names]
+            tables += [{"match": match} | own for match in _globs(group.names, others)]
+    # The first table that fits wins, and 'a.csv' also fits 'old/a.csv'.
+    return shared, sorted(tables, key=lambda table: -table["match"].count("/"))
+
+
+def _globs(names: list[str], others: list[PurePath]) -> list[str]:
+    """One glob that fits all `names` and no other file, or else one for each."""
+    paths = [PurePath(name) for name in names]
+    first = paths[0]
+    start = os.path.commonprefix([path.name for path in paths]).rstrip("0123456789")  # noqa: RUF071
+    name = f"{glob.escape(start)}*{glob.escape(first.suffix)}"
+    if len(paths) == 1:
+        name = glob.escape(first.name)
+    folders = [glob.escape(part) for part in first.parent.parts]
+    for depth in range(len(folders) + 1):
+        match = PurePath(*folders[len(folders) - depth :], name).as_posix()
+        if all(path.match(match) for path in paths) and not any(o.match(match) for o in others):
+            return [match]
+    if len(paths) == 1:
+        return [glob.escape(first.as_posix())]
+    return [match for one in names for match in _globs([one], others)]

@@ -1,0 +1,1 @@
+"""Finding files, opening each as a table, and writing tables."""

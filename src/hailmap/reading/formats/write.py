@@ -1,0 +1,35 @@
+"""Writing a table as Parquet or CSV."""
+
+import io
+import os
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+
+from hailmap.atomic_write import replacing
+from hailmap.errors import InputError
+
+FORMULA = r"^('*[=+\-@\t\r])"
+"""What a spreadsheet would run. An apostrophe before it keeps it text, and the reader drops it."""
+
+
+def table_format(path: str | os.PathLike[str]) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".csv", ".parquet"):
+        raise InputError(f"{path}: unknown format. End the name in .parquet or .csv.")
+    return suffix
+
+
+def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+    suffix = table_format(path)
+    with replacing(path) as file:
+        if suffix == ".parquet":
+            # Polars would turn a full disk into an error of its own.
+            table.write_parquet(buffer := io.BytesIO())
+            file.write(buffer.getbuffer())
+        else:
+            text = cs.by_dtype(pl.String, pl.Categorical).cast(pl.String)
+            table.with_columns(text.str.replace(FORMULA, "'$1")).write_csv(
+                file, datetime_format="%Y-%m-%dT%H:%M:%S%:z"
+            )

@@ -1,0 +1,224 @@
+"""Open a fleet's files, and stream them as fixes and trip records."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+import polars as pl
+
+from hailmap.errors import InputError
+from hailmap.geo.timezones import checked_timezone, timezone_at
+from hailmap.geo.zones import Zones
+from hailmap.progress import Progress, silent
+from hailmap.reading.formats.open_table import nothing_usable, open_tables
+from hailmap.reading.formats.sources import Input
+from hailmap.reading.formats.table import BATCH_ROWS, NO_POSITIONS, Table
+from hailmap.reading.layout.by_value import middle
+from hailmap.reading.layout.decide import Layout, decide_layouts
+from hailmap.reading.parse import daylight_saving as clocks
+from hailmap.reading.parse.schemas import BARE_FIX, FIX, ORDER_FIX, TRIP_RECORD
+from hailmap.reading.parse.times import DAY_S
+from hailmap.reading.parse.values import as_amount, as_id, as_metres, as_order, as_seconds
+from hailmap.settings import Reading
+
+STAGE = "Reading"
+LOCATING_FILES = 5
+POLYLINE_ROWS = 20_000
+SCHEMAS = {"flag": FIX, "order": ORDER_FIX, "stay": BARE_FIX}
+COMPRESSED = (".gz", ".bz2", ".xz")
+
+
+@dataclass(frozen=True)
+class InputFile:
+    name: str
+    layout: Layout
+    table: Table = field(repr=False, compare=False)
+
+    @property
+    def driver(self) -> str:
+        """The driver of rows that name none."""
+        if self.layout.kind == "trips":
+            return ""
+        path = PurePath(self.name)
+        stem = PurePath(path.stem).stem if path.suffix in COMPRESSED else path.stem
+        return stem.removeprefix(self.layout.driver_prefix)
+
+    def chunks(self) -> Iterator[pl.DataFrame]:
+        columns = list(dict.fromkeys(self.layout.roles.values()))
+        return self.table.chunks(columns, self.layout.numeric)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    timezone: str
+    files: list[InputFile]
+    skipped: dict[str, str]
+    rows_estimate: int
+    zones: Zones | None = None
+    zone_id: str | None = None
+
+    @property
+    def name(self) -> str:
+        more = len(self.files) - 1
+        return self.files[0].name + (f" and {more:,} more" if more else "")
+
+    def batches(
+        self, progress: Progress = silent, only: Iterable[int] | None = None
+    ) -> Iterator[pl.DataFrame]:
+        """A row for every line of data, in WGS-84, as `TRIP_RECORD` or one of `SCHEMAS`.
+
+        Rows keep their order, but fixes in a repeated hour of local time come last. `only`
+        picks files by their number.
+        """
+        done = 0
+        repeats: dict[str, list[pl.DataFrame]] = {}
+        for file, cells in self._cells(range(len(self.files)) if only is None else only):
+            layout = file.layout
+            shared = _shared(cells, layout, self.zones)
+            if layout.kind == "trips":
+                yield _trips(cells, shared, layout, self.timezone)
+            else:
+                fixes = _fixes(cells, shared, self.files, self.timezone)
+                fixes, repeated = clocks.set_aside_repeats(fixes)
+                if repeated.height:
+                    repeats.setdefault(layout.evidence, []).append(repeated)
+                if fixes.height:
+                    yield fixes.select(SCHEMAS[layout.evidence].names())
+            done += cells.height
+            progress(STAGE, done, max(self.rows_estimate, done + 1))
+        for evidence, parts in repeats.items():
+            yield clocks.settle_repeats(pl.concat(parts)).select(SCHEMAS[evidence].names())
+        progress(STAGE, done, done)
+
+    def _cells(self, numbers: Iterable[int]) -> Iterator[tuple[InputFile, pl.DataFrame]]:
+        """Chunks joined across files of one layout, since small frames are slow to convert."""
+        held: list[pl.DataFrame] = []
+        first, rows = self.files[0], 0
+        for index in numbers:
+            file = self.files[index]
+            for chunk in filter(len, file.chunks()):
+                chunk = chunk.with_columns(file=pl.lit(index, pl.UInt32), stem=pl.lit(file.driver))
+                if held and (
+                    rows >= (POLYLINE_ROWS if "polyline" in first.layout.roles else BATCH_ROWS)
+                    or (file.layout, chunk.schema) != (first.layout, held[0].schema)
+                ):
+                    yield first, pl.concat(held, rechunk=True)
+                    held, rows = [], 0
+                if not held:
+                    first = file
+                held.append(chunk)
+                rows += chunk.height
+        if held:
+            yield first, pl.concat(held, rechunk=True)
+
+
+def open_inputs(inputs: Input, settings: Reading) -> Inputs:
+    """Decide how to read each file, mostly from its first rows."""
+    tables, skipped = open_tables(inputs, settings)
+    layouts, zones, zone_id = decide_layouts(tables, settings)
+    skipped |= {table.name: NO_POSITIONS for table in tables if table not in layouts}
+    if not layouts:
+        raise nothing_usable(skipped, "fixes or trips")
+    files = [InputFile(table.name, layout, table) for table, layout in layouts.items()]
+    timezone = checked_timezone(settings.timezone) if settings.timezone else _timezone(files, zones)
+    rows = sum(table.rows_estimate for table in layouts)
+    return Inputs(timezone, files, skipped, rows, zones, zone_id)
+
+
+def _timezone(files: list[InputFile], zones: Zones | None) -> str:
+    for rows in _samples(files, zones):
+        lat, lon = middle(rows["lat"]), middle(rows["lon"])
+        if lat and lon and abs(lat) <= 90 and abs(lon) <= 180:
+            return timezone_at(lat, lon)
+    raise InputError(
+        f"{files[0].name}: no row has a usable position. Check the export, or give --columns."
+    )
+
+
+def _samples(files: list[InputFile], zones: Zones | None) -> Iterator[pl.DataFrame]:
+    """Positions from the tops of some files, and then, if more are asked for, from all rows."""
+
+    def positions(file: InputFile, rows: pl.DataFrame) -> pl.DataFrame:
+        found = file.layout.positions(rows, zones)
+        prefix = "start_" if file.layout.kind == "trips" else ""
+        return pl.DataFrame({name: found[prefix + name] for name in ("lat", "lon")})
+
+    spread = files[:: max(len(files) // LOCATING_FILES, 1)]
+    yield pl.concat(positions(file, file.table.sample) for file in spread)
+    yield from (positions(file, chunk) for file in files for chunk in file.chunks())
+
+
+def _shared(cells: pl.DataFrame, layout: Layout, zones: Zones | None) -> dict[str, pl.Series]:
+    """The columns that fixes and trips read alike."""
+    roles = layout.roles
+    return {
+        "driver": as_id(cells[roles.get("driver", "stem")], layout.separator),
+        **layout.positions(cells, zones),
+        "file": cells["file"],
+        "line": cells["line"],
+    }
+
+
+def _fixes(
+    cells: pl.DataFrame, shared: dict[str, pl.Series], files: list[InputFile], timezone: str
+) -> pl.DataFrame:
+    first = files[cells["file"][0]]
+    layout = first.layout
+    times = layout.times[0].read(cells, layout.date_order, layout.time_format)
+    early, late = clocks.readings(times, timezone)
+    fixes = pl.DataFrame(shared | {"time": early, "late": late})
+    if layout.evidence == "stay":
+        return fixes
+    if layout.evidence == "order":
+        return fixes.with_columns(order=as_order(cells[layout.roles["order"]]))
+    try:
+        return fixes.with_columns(occupied=layout.statuses(first.table, cells))
+    except InputError:
+        # Name the file at fault, which need not be the first.
+        for (index,), rows in cells.group_by("file", maintain_order=True):
+            layout.statuses(files[index].table, rows)
+        raise
+
+
+def _trips(
+    cells: pl.DataFrame, shared: dict[str, pl.Series], layout: Layout, timezone: str
+) -> pl.DataFrame:
+    roles = layout.roles
+
+    def optional(role: str) -> pl.Series:
+        return (
+            cells[roles[role]] if role in roles else pl.Series(dtype=pl.Float64).clear(len(cells))
+        )
+
+    start, end = _trip_times(cells, shared, layout, timezone)
+    distance_m = as_metres(optional("distance"), layout.decimal, layout.distance_unit_m)
+    trips = pl.DataFrame(shared).with_columns(
+        # A trip without a driver still shows demand.
+        driver=pl.coalesce(
+            "driver", pl.when(cells[roles["start_time"]].is_not_null()).then(pl.lit(""))
+        ),
+        start_time=start,
+        end_time=end,
+        distance_m=distance_m.fill_null(shared["length_m"]) if "polyline" in roles else distance_m,
+        fare=as_amount(optional("fare"), layout.decimal),
+    )
+    return trips.select(TRIP_RECORD.names())
+
+
+def _trip_times(
+    cells: pl.DataFrame, shared: dict[str, pl.Series], layout: Layout, timezone: str
+) -> tuple[pl.Series, pl.Series]:
+    times = [time.read(cells, layout.date_order, layout.time_format) for time in layout.times]
+    if len(times) == 1:
+        start, _ = clocks.readings(times[0], timezone)
+        if layout.duration_unit_s:
+            durations = cells[layout.roles["duration"]]
+            return start, start + as_seconds(durations, layout.decimal, layout.duration_unit_s)
+        return start, start + (shared["steps"].fill_null(0) * layout.step_s).round().cast(pl.Int64)
+    starts, ends = times
+    days = [time.day or time.date for time in layout.times]
+    if days[0] and days[0] == days[1]:
+        # With one date for both ends, an end long before the start is past midnight.
+        overnight = starts["seconds"] - ends["seconds"] > DAY_S / 2
+        ends = ends.with_columns(pl.col("seconds") + DAY_S * overnight.fill_null(False).cast(int))
+    return clocks.shortest_trips(*(clocks.readings(one, timezone) for one in (starts, ends)))

@@ -1,0 +1,183 @@
+"""Which column holds what, by its values, where names do not tell."""
+
+import polars as pl
+
+from hailmap.errors import InputError
+from hailmap.reading.formats.table import Table, label, title
+from hailmap.reading.layout.by_name import ABSENT, Roles, named_roles, undecided
+from hailmap.reading.parse.positions import PAIR, POLYLINE
+from hailmap.reading.parse.statuses import meanings, status_key
+from hailmap.reading.parse.times import read_times, with_dates
+from hailmap.reading.parse.values import as_degrees, as_number, as_text, most
+from hailmap.reading.parse.vocabulary import plain, role_of
+
+PLAUSIBLE_S = (631_152_000, 4_102_444_800)  # 1990 to 2100
+TAXI_LATITUDES = (-60, 72)
+CITY_DEGREES = 2
+STATUS_CODES = 12
+
+
+def content_of(cells: pl.Series) -> str:
+    """One of empty, time, date, clock, position, polyline, degrees, flag, decimal, whole, text."""
+    cells = cells.drop_nulls()
+    text = as_text(cells)
+    if not text.count():
+        return "empty"
+    if most(text.str.contains(POLYLINE)):
+        return "polyline"
+    if most(text.str.contains(PAIR) & (text.str.count_matches(r"\.\d") >= 2)):
+        return "position"
+    if most(text.str.contains(r"^(1899-12-3\d |1900-01-0\d )?\d\d?:\d\d(:[\d.,]+)?\s?\w?\w?$")):
+        return "clock"
+    if is_time(cells):
+        return "time"
+    if is_time(with_dates(cells, pl.Series(["12:00"]))):
+        return "date"
+    known = meanings(None)
+    flags = [value for value in text.unique() if status_key(value) in known]
+    if text.is_in(flags).sum() >= 0.9 * len(text):
+        return "flag"
+    numbers = as_degrees(cells)
+    if not most(numbers.is_not_null()):
+        return "text"
+    placed = numbers != 0
+    near = ((numbers - middle(cells)).abs() < CITY_DEGREES) & (numbers.abs() <= 180)
+    if most(near.filter(placed)) and text.str.contains(r"[.,]\d{3}").sum() >= placed.sum() / 4:
+        return "degrees"
+    return "whole" if (numbers == numbers.round()).all() else "decimal"
+
+
+def is_time(cells: pl.Series) -> bool:
+    readings = (read_times(cells, order)["seconds"] for order in ("dmy", "mdy"))
+    return any(most(seconds.is_between(*PLAUSIBLE_S).fill_null(False)) for seconds in readings)
+
+
+def middle(cells: pl.Series) -> float:
+    """The median of a coordinate, without the zeros that stand for no position."""
+    degrees = as_degrees(cells)
+    median = degrees.filter(degrees != 0).median()
+    return median if isinstance(median, float) else 0.0
+
+
+def could_be_latitude(cells: pl.Series) -> bool:
+    south, north = TAXI_LATITUDES
+    return south < middle(cells) < north
+
+
+class Contents:
+    """The sampled columns of a table that have no role yet, to be claimed by their content."""
+
+    def __init__(self, table: Table, sample: pl.DataFrame, roles: Roles) -> None:
+        self.table, self.sample, self.roles = table, sample, dict(roles)
+        self.contents = {
+            column: content_of(sample[column])
+            for column in sample.columns
+            if column not in roles.values() and not role_of(title(table, column))
+        }
+
+    def free(self, *contents: str) -> list[str]:
+        taken = self.roles.values()
+        return [c for c, content in self.contents.items() if content in contents and c not in taken]
+
+    def claim(self, role: str, columns: list[str]) -> None:
+        if columns and role not in self.roles:
+            if len(columns) > 1:
+                raise undecided(self.table, role, columns)
+            self.roles[role] = columns[0]
+
+    def of_fixes(self) -> Roles:
+        self.claim("time", self.free("time") or self.free("clock"))
+        self._claim_positions("")
+        if "lat" not in self.roles:
+            self.claim("position", self.free("position"))
+        if not self.table.header or not any(map(role_of, self.table.header)):
+            self.claim("date", self.free("date"))
+            # A cab numbered 1, or the speed of a parked one, also looks like a flag.
+            flags = self.free("flag")
+            changing = [
+                column for column in flags if self.sample[column].drop_nulls().n_unique() > 1
+            ]
+            if "vacant" not in self.roles:
+                self.claim("occupied", changing or flags)
+        if "time" in self.roles and self.roles.keys() & {"lat", "position"}:
+            self._claim_driver()
+        return self.roles
+
+    def of_trips(self) -> Roles:
+        times = self.free("time")
+        if len(times) == 2 and not {"start_time", "end_time"} & self.roles.keys():
+            first, second = (read_times(self.sample[column])["seconds"] for column in times)
+            self.roles["start_time"], self.roles["end_time"] = times[
+                :: -1 if most(second < first) else 1
+            ]
+        # With the end before the start, nothing says which position is which.
+        if self.roles.get("start_time", "").zfill(4) < self.roles.get("end_time", "").zfill(4):
+            self._claim_positions("start_", "end_")
+            if len(cells := self.free("position")) == 2:
+                self.claim("start_position", cells[:1])
+                self.claim("end_position", cells[1:])
+        if not self.roles.keys() & {"start_lat", "start_position"}:
+            self.claim("polyline", self.free("polyline"))
+        if not self.roles.keys() & {"start_time", "time"} and len(times) == 1:
+            self.claim("start_time", times)
+        if not self.table.header and "1" in self.free("text", "whole") and self._repeats("1"):
+            self.claim("driver", ["1"])
+        return self.roles
+
+    def _claim_positions(self, *prefixes: str) -> None:
+        columns = self.free("degrees")
+        if len(columns) != 2 * len(prefixes):
+            return
+        for prefix, *pair in zip(prefixes, columns[::2], columns[1::2], strict=True):
+            lat, lon = f"{prefix}lat", f"{prefix}lon"
+            if lat in self.roles or lon in self.roles:
+                continue
+            fits = [column for column in pair if could_be_latitude(self.sample[column])]
+            if len(fits) != 1:
+                a, b = pair
+                raise InputError(
+                    f"{self.table.name}: either {label(self.table, a)} or {label(self.table, b)} "
+                    f"could be the latitude. Give --columns {lat}={a},{lon}={b} or "
+                    f"--columns {lat}={b},{lon}={a}."
+                )
+            self.roles[lat], self.roles[lon] = fits[0], pair[1 - pair.index(fits[0])]
+
+    def _claim_driver(self) -> None:
+        """Overlooking the driver would merge a fleet into one cab, so any doubt is refused."""
+        ids = [column for column in self.free("text", "whole", "flag") if not self._counts(column)]
+        if self.table.header:
+            sure = [c for c in ids if plain(title(self.table, c)) == "id" and self._repeats(c)]
+        else:
+            sure = [c for c in ids if c == "1"] or self.free("text")
+        self.claim("driver", sure)
+        self._check_evidence([column for column in ids if column not in self.roles.values()])
+        if ids and "driver" not in self.roles:
+            raise undecided(self.table, "driver", ids)
+
+    def _check_evidence(self, unexplained: list[str]) -> None:
+        """Overlooking a status or an order would silently leave the pick-ups to inference."""
+        if self.roles.keys() & {"occupied", "vacant"}:
+            return
+        if (order := self.roles.get("order", ABSENT)) != ABSENT:
+            if self.sample.height > 2 and self._counts(order):
+                raise InputError(
+                    f"{self.table.name}: {label(self.table, order)} numbers the rows, and so holds "
+                    f"no order IDs. Give --columns order={ABSENT}, or the right one."
+                )
+            return
+        loads = named_roles(self.table, ["passengers"]).values()
+        for column in (*loads, *unexplained):
+            cells = self.sample[column]
+            if cells.n_unique() <= STATUS_CODES or self._repeats(column):
+                raise InputError(
+                    f"{self.table.name}: found no status, but {label(self.table, column)} could be "
+                    f"one. Give --columns occupied={column} (or order={column} for order IDs), or "
+                    f"--columns occupied={ABSENT} to infer pick-ups from stays."
+                )
+
+    def _repeats(self, column: str) -> bool:
+        return self.sample[column].is_duplicated().any()
+
+    def _counts(self, column: str) -> bool:
+        steps = as_number(self.sample[column]).diff()
+        return most(steps == 1) and not self._repeats(column)

@@ -1,0 +1,163 @@
+"""How the times of a table are spelled, with evidence from all its rows and its siblings."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date as Date
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hailmap.errors import InputError
+from hailmap.reading.formats.table import Table, label, title
+from hailmap.reading.layout.by_name import Roles
+from hailmap.reading.layout.by_value import content_of
+from hailmap.reading.parse.times import DATE_ORDERS, numeric_dates, read_times, with_dates
+from hailmap.reading.parse.values import as_text
+from hailmap.reading.parse.vocabulary import words_of
+from hailmap.settings import Format
+
+DAY = r"((?:19|20)\d\d)[-_./年]?(\d\d)[-_./月]?(\d\d)"
+DOUBTFUL_DAYS = 14
+"""In unbroken data, every date is nearer than this to one that shows its order."""
+
+
+@dataclass(frozen=True)
+class TimeColumn:
+    """Where a time is: in one column, or as a time of day with a column of dates or a `day`."""
+
+    column: str
+    date: str | None
+    utc: bool
+    needs_day: bool = False
+    day: str | None = None
+
+    def cells(self, rows: pl.DataFrame) -> pl.Series:
+        if self.day:
+            return with_dates(pl.Series([self.day]), rows[self.column])
+        return with_dates(rows[self.date], rows[self.column]) if self.date else rows[self.column]
+
+    def read(self, rows: pl.DataFrame, date_order: str | None, pattern: str | None) -> pl.DataFrame:
+        times = read_times(self.cells(rows), date_order, pattern)
+        return times.with_columns(local=False) if self.utc else times
+
+
+def promote_date(table: Table, roles: Roles, prefix: str = "") -> None:
+    """Take a column named as a date for the time, if it is all there is and has times of day."""
+    date = roles.get(f"{prefix}date")
+    if date and f"{prefix}time" not in roles and content_of(table.sample[date]) == "time":
+        roles[f"{prefix}time"] = roles.pop(f"{prefix}date")
+
+
+def time_column(table: Table, roles: Roles, prefix: str = "") -> TimeColumn:
+    column = roles[f"{prefix}time"]
+    clock = content_of(table.sample[column]) == "clock"
+    date = roles.get(f"{prefix}date") or roles.get("date") or roles.get("start_date")
+    utc = bool({"utc", "gmt"} & set(words_of(title(table, column))))
+    return TimeColumn(column, date if clock else None, utc, needs_day=clock and not date)
+
+
+def dated(table: Table, time: TimeColumn, told: str | None) -> TimeColumn:
+    """Give times of day the user's date, or the one in the name of the file or of a folder."""
+    if not time.needs_day:
+        return time
+    if told:
+        found = re.findall(f"^{DAY}$", str(told))
+    else:
+        path = PurePath(table.name)
+        # A folder counts only if it is nothing but a date: 'export-2024-06-01' dates the export.
+        found = (
+            re.findall(rf"(?<!\d){DAY}(?!\d)", path.name)
+            or re.findall(rf"(?:^|[/=]){DAY}(?=/)", path.as_posix())[-1:]
+        )
+    try:
+        (day,) = {Date(*map(int, parts)) for parts in found}
+    except ValueError:
+        raise InputError(
+            f"{table.name}: {label(table, time.column)} has times of day but no dates. Give --date "
+            "YYYY-MM-DD, put that date in the file's name, or give --columns date=COLUMN."
+        ) from None
+    return replace(time, day=day.isoformat())
+
+
+def check_times(table: Table, time: TimeColumn, order: str | None, pattern: str | None) -> None:
+    """Refuse a column of which hardly anything reads as a time."""
+    cells = time.cells(table.sample)
+    seconds = time.read(table.sample, order, pattern)["seconds"]
+    if cells.count() and (seconds > 10**8).sum() <= cells.count() / 10:
+        raise InputError(
+            f"{table.name}: cannot read {as_text(cells).drop_nulls().first()!r} in "
+            f"{label(table, time.column)} as a date and time. Give its pattern with "
+            "--time-format, such as '%d/%m/%Y %H:%M', or check --date-order and --columns."
+        )
+
+
+def date_orders(
+    tables: Sequence[Table], times: Iterable[TimeColumn], settings: Format
+) -> list[str | None]:
+    """The order of day and month in each of some tables with the same columns."""
+    if settings.date_order not in (None, *DATE_ORDERS):
+        raise InputError(f"--date-order is {settings.date_order!r}: give dmy, mdy or ymd.")
+    if settings.date_order or settings.time_format:
+        return [settings.date_order] * len(tables)
+    columns = list(dict.fromkeys(time.date or time.column for time in times))
+    spelled = {table.likeness: table for table in reversed(tables)}
+    numeric = {key for key, one in spelled.items() if _dates(one.sample, columns).height}
+    dates = [_evidence(one, columns) if one.likeness in numeric else None for one in tables]
+    shown = [None if found is None else _order(found) for found in dates]
+    agreed = set(shown) - {None}
+    sure = [one for one, order in zip(dates, shown, strict=True) if order and one is not None]
+    siblings = pl.concat(sure).unique() if sure else pl.DataFrame()
+    orders = []
+    for table, found, order in zip(tables, dates, shown, strict=True):
+        if found is not None and order is None and (found["a"] != found["b"]).any():
+            if len(agreed) != 1 or _fits_better_swapped(found, siblings, *agreed):
+                raise InputError(
+                    f"{table.name}: the dates in {label(table, columns[0])}, such as "
+                    f"{table.sample[columns[0]].drop_nulls()[0]!r}, can be read in more than one "
+                    "order. Give --date-order dmy or --date-order mdy."
+                )
+            (order,) = agreed
+        orders.append(order)
+    return orders
+
+
+def _fits_better_swapped(dates: pl.DataFrame, siblings: pl.DataFrame, order: str | None) -> bool:
+    """Whether a file would lie far from its siblings in their order, and nearer in the other."""
+
+    def days(found: pl.DataFrame, day_first: bool) -> Any:
+        a, b, year = (column.to_numpy() for column in found)
+        return year % 100 * 365 + 30.4 * (b if day_first else a) + (a if day_first else b)
+
+    known = np.unique(days(siblings, order == "dmy"))
+    alike, swapped = (
+        np.abs(days(dates, (order == "dmy") == same)[:, None] - known).min()
+        for same in (True, False)
+    )
+    return alike > max(DOUBTFUL_DAYS, swapped)
+
+
+def _dates(rows: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+    return pl.concat(numeric_dates(rows[column]) for column in columns)
+
+
+def _evidence(table: Table, columns: list[str]) -> pl.DataFrame:
+    """The dates of a table, as far into it as it takes to show their order."""
+    dates = numeric_dates(pl.Series(dtype=pl.String))
+    for chunk in table.chunks(columns, ()):
+        dates = pl.concat([dates, _dates(chunk, columns)]).unique()
+        if _order(dates):
+            break
+    return dates
+
+
+def _order(dates: pl.DataFrame) -> str | None:
+    a, b, c = dates
+    if (c < 100).all() and c.n_unique() > a.n_unique():
+        return None  # days change more often than years, so the year may come first
+    day_first, month_first = (a.is_between(13, 31) & (b <= 12)), (b.is_between(13, 31) & (a <= 12))
+    if day_first.any() == month_first.any():
+        return None
+    return "dmy" if day_first.any() else "mdy"

@@ -1,0 +1,66 @@
+"""Read a table of queries: where and when, and perhaps who."""
+
+import polars as pl
+
+from hailmap import limits
+from hailmap.errors import InputError
+from hailmap.reading.formats.open_table import nothing_usable, open_tables
+from hailmap.reading.formats.sources import Input
+from hailmap.reading.formats.table import HEADER_ONLY, Table, not_empty
+from hailmap.reading.layout.by_name import ABSENT, given_roles, named_roles, require
+from hailmap.reading.layout.position_columns import axis_order
+from hailmap.reading.layout.time_columns import date_orders, dated, promote_date, time_column
+from hailmap.reading.parse.daylight_saving import first_reading
+from hailmap.reading.parse.positions import read_positions
+from hailmap.reading.parse.values import as_id, as_text
+from hailmap.settings import Format
+
+QUERY = pl.Schema({"lat": pl.Float64, "lon": pl.Float64, "time": pl.Int64, "driver": pl.String})
+UNIT = r"(?i)^\W*(°|deg|decimal deg|wgs|gcj|度|units?\b)|^[(\[]\D+[)\]]$"
+FOOTER = r"(?i)^((grand )?totals?|sum|summe|gesamt|合计|总计)\b|^```$"
+
+
+def read_queries(
+    source: Input, timezone: str, settings: Format, most: int = limits.QUERIES
+) -> pl.DataFrame:
+    """One row for each row that is not empty. A time without an offset is local to `timezone`."""
+    tables, skipped = open_tables(source, settings)
+    if not tables and HEADER_ONLY not in skipped.values():
+        raise nothing_usable(skipped, "queries")
+    found, count = [QUERY.to_frame()], 0
+    for table in tables:
+        parts = []
+        for chunk in map(not_empty, table.chunks(table.sample.columns, ())):
+            if (count := count + chunk.height) > most:
+                raise InputError(
+                    f"{table.name}: over {most:,} queries. The limits are {limits.QUERIES:,}, and "
+                    f"{limits.ANSWERS:,} for queries times top. Split them."
+                )
+            parts.append(chunk)
+        found.append(_queries(table, pl.concat(parts), timezone, settings))
+    return pl.concat(found)
+
+
+def _queries(table: Table, rows: pl.DataFrame, timezone: str, settings: Format) -> pl.DataFrame:
+    roles = named_roles(table, [*QUERY, "date", "position"], given_roles(table, settings.columns))
+    roles = {role: column for role, column in roles.items() if column != ABSENT}
+    promote_date(table, roles)
+    if "lat" in roles:
+        roles.pop("position", None)
+    require(table, roles, ["time"] if "position" in roles else ["lat", "lon", "time"], option=False)
+    time = dated(table, time_column(table, roles), settings.date)
+    (order,) = date_orders([table], [time], settings)
+    queries = rows.select(
+        **read_positions(rows, roles, axis_order(table, roles, settings.axis_order)),
+        time=first_reading(time.read(rows, order, settings.time_format), timezone),
+        driver=as_id(rows[roles["driver"]], table.separator)
+        if "driver" in roles
+        else pl.lit(None, pl.String),
+    )
+
+    def decoration(at: int, pattern: str) -> bool:
+        unusable = queries.height > 0 and None in queries.select("time", "lat", "lon").row(at)
+        return unusable and any(as_text(c).str.contains(pattern).any() for c in rows.slice(at, 1))
+
+    # Any other unreadable row stays a query, so that the numbers of the rest hold.
+    return queries[int(decoration(0, UNIT)) : queries.height - decoration(-1, FOOTER)]

@@ -1,0 +1,40 @@
+"""Refusing input whose rows are readable one by one, but wrong as a whole."""
+
+import polars as pl
+
+from hailmap.errors import InputError
+from hailmap.trips.tally import Tally, account
+
+TOO_FAST_SHARE, TOO_FAST_ROWS = 0.2, 100
+
+
+def nothing_left(name: str, tally: Tally) -> InputError:
+    remedy = (
+        "Give every row its driver's ID."
+        if tally.rejected["no driver"] > tally.kept
+        else "Give data that shows both ends of some trips, or set --columns or --occupied if the "
+        "file was misread."
+    )
+    return InputError(f"{name}: no trips found ({'; '.join(account(tally.summary()))}). {remedy}")
+
+
+def check_sound(name: str, tally: Tally, trips: pl.DataFrame | None) -> None:
+    if (too_fast := tally.rejected["impossible speed"]) > max(
+        TOO_FAST_ROWS, TOO_FAST_SHARE * tally.rows
+    ):
+        raise InputError(
+            f"{name}: {too_fast:,} of {tally.rows:,} rows move impossibly fast, so the rest cannot "
+            "be trusted. Check for times without AM or PM, and for cabs that share an ID. If the "
+            "speeds are real, give --max-speed-kmh."
+        )
+    if trips is None or trips.is_empty():
+        raise nothing_left(name, tally)
+    drivers = trips["driver"].unique().cast(pl.String).sort()
+    numbers = drivers.filter(drivers.str.contains(r"^\d+$"))
+    bare = numbers.str.strip_chars_start("0")
+    if len(twice := bare.filter(bare.is_duplicated())):
+        one, other, *_ = numbers.filter(bare == twice[0])
+        raise InputError(
+            f"{name}: the drivers {one!r} and {other!r} differ only in leading zeros, which "
+            "spreadsheets drop. Spell them alike if they are one, or else add a letter."
+        )

@@ -1,0 +1,145 @@
+"""Rejecting the rows that cannot be true."""
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+from polars import col
+
+from hailmap.geo.distance import distance_m
+from hailmap.reading.parse.schemas import ORIGIN
+from hailmap.settings import Cleaning
+from hailmap.trips.extent import Extent, impossible_position, impossible_time
+from hailmap.trips.tally import Tally
+
+GPS_SLACK_M = 300
+"""How much further than the speed limit allows a fix may lie, for GPS error and late clocks."""
+STALE_S = 120
+SPIKE_FIXES = 5
+"""Up to this many fixes between two impossible moves are the fault themselves."""
+
+
+def possible(rows: pl.DataFrame, ends: list[str], tally: Tally) -> pl.DataFrame:
+    """Test each row on its own. `ends` prefixes its time and position columns."""
+    values = [name for name in rows.columns if name not in (*ORIGIN, "driver", "order")]
+    tests = {"empty": pl.all_horizontal(col(values).is_null())}
+    tests["unreadable time"] = pl.any_horizontal(col(f"{e}time").is_null() for e in ends)
+    tests["unreadable position"] = pl.any_horizontal(
+        col(e + name).is_null() for e in ends for name in ("lat", "lon")
+    )
+    tests["no driver"] = col("driver").is_null()
+    if "occupied" in values:
+        tests["unreadable status"] = col("occupied").is_null()
+    tests["impossible position"] = pl.any_horizontal(
+        impossible_position(col(f"{e}lat"), col(f"{e}lon")) for e in ends
+    )
+    tests["impossible date"] = pl.any_horizontal(impossible_time(col(f"{e}time")) for e in ends)
+    return tally.reject(rows, tests)
+
+
+def _strays(
+    rows: pl.DataFrame, ends: list[str], extent: Extent, settings: Cleaning
+) -> dict[str, pl.Expr]:
+    places = ((rows[f"{e}lat"].to_numpy(), rows[f"{e}lon"].to_numpy()) for e in ends)
+    far = [distance_m(extent.lat, extent.lon, *place) > settings.city_radius_m for place in places]
+    return {
+        "far from the city": pl.lit(pl.Series(np.any(far, 0))),
+        "stray date": extent.is_stray(col(f"{ends[0]}time")),
+    }
+
+
+def _too_fast(metres: pl.Expr, seconds: pl.Expr, settings: Cleaning) -> pl.Expr:
+    return metres > seconds * (settings.max_speed_kmh / 3.6) + GPS_SLACK_M
+
+
+def clean_fixes(
+    fixes: pl.DataFrame, extent: Extent, settings: Cleaning, tally: Tally
+) -> pl.DataFrame:
+    """Sort one bucket's fixes by driver and time, and describe the leg that leads to each.
+
+    Adds `first` (of its driver), `leg_s`, `leg_m` and `jump` (an impossible leg that no single
+    fault explains).
+    """
+    fixes = tally.reject(fixes, _strays(fixes, [""], extent, settings))
+    fixes = _one_a_second(fixes, tally)
+    fixes = _with_legs(fixes)
+    spikes = _spikes(fixes, settings)
+    if spikes.any():
+        fixes = _with_legs(tally.reject(fixes, {"impossible speed": pl.lit(spikes)}))
+    # Some devices repeat their last position with a new time, and catch up in the next fix.
+    late_s = col("leg_s").shift(fill_value=0).clip(upper_bound=STALE_S)
+    return fixes.with_columns(jump=_too_fast(col("leg_m"), col("leg_s") + late_s, settings))
+
+
+def _spikes(fixes: pl.DataFrame, settings: Cleaning) -> pl.Series:
+    """Mark the short pieces of track that lie an impossible leg off the rest."""
+    opens = fixes.select(col("first") | _too_fast(col("leg_m"), col("leg_s"), settings)).to_series()
+    rows = opens.arg_true()
+    lat, lon = map(pl.lit, fixes.select("lat", "lon")[(rows.cast(pl.Int64) - 1).clip(0)])
+    pieces = fixes[rows].with_columns(
+        size=rows.shift(-1, fill_value=fixes.height) - rows,
+        last=col("first").shift(-1, fill_value=True),
+        bypass_m=distance_m(lat, lon, col("lat").shift(-1), col("lon").shift(-1)),
+    )
+    size = col("size")
+    spike = (
+        pl.when("first")
+        .then(~col("last") & (size < size.shift(-1)))
+        .when("last")
+        .then(size < size.shift())
+        .otherwise(col("bypass_m") < pl.max_horizontal("leg_m", col("leg_m").shift(-1)))
+    )
+    return pieces.select(spike & (size <= SPIKE_FIXES)).to_series().gather(opens.cum_sum() - 1)
+
+
+def _one_a_second(fixes: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+    """Keep one fix for each driver and second, chosen by value so that row order is irrelevant."""
+    key = col("driver").to_physical().cast(pl.Int64) * 2**33 + col("time")
+    fixes = fixes.with_columns(key=key)
+    fixes = fixes[fixes["key"].to_numpy().argsort()]  # NumPy sorts twice as fast as Polars
+    repeat = (col("key") == col("key").shift()).fill_null(False)
+    tied = fixes.select(repeat | repeat.shift(-1, fill_value=False)).to_series()
+    if tied.any():
+        order = fixes.with_row_index("row").filter(tied)
+        ranked = order.sort("key", cs.matches("^(occupied|order)$"), "lat", "lon", *ORIGIN)["row"]
+        fixes = fixes[pl.int_range(fixes.height, eager=True).scatter(order["row"], ranked)]
+    return tally.reject(fixes, {"duplicate": repeat})
+
+
+def _with_legs(fixes: pl.DataFrame) -> pl.DataFrame:
+    first = (col("key") // 2**33).diff().fill_null(1) != 0
+    lat, lon = fixes["lat"].to_numpy(), fixes["lon"].to_numpy()
+    leg_m = pl.lit(pl.Series(distance_m(np.roll(lat, 1), np.roll(lon, 1), lat, lon)))
+    return (
+        fixes.lazy()
+        .with_columns(first=first)
+        .with_columns(
+            leg_s=pl.when("first").then(0).otherwise(col("time").diff()),
+            leg_m=pl.when("first").then(0.0).otherwise(leg_m),
+        )
+        .collect()
+    )
+
+
+def clean_trips(
+    records: pl.DataFrame, extent: Extent, settings: Cleaning, tally: Tally
+) -> pl.DataFrame:
+    """Sort one bucket's trip records by driver and time, and fill in missing distances."""
+    ends = ["start_", "end_"]
+    identity = ["driver", *(e + name for e in ends for name in ("time", "lat", "lon"))]
+    identity += ["distance_m", "fare"]
+    seconds = col("end_time") - col("start_time")
+    straight_m = distance_m(col("start_lat"), col("start_lon"), col("end_lat"), col("end_lon"))
+    records = records.sort(*identity, *ORIGIN)
+    records = tally.reject(
+        records,
+        {
+            **_strays(records, ends, extent, settings),
+            "duplicate": pl.all_horizontal(col(identity).eq_missing(col(identity).shift())),
+            "impossible duration": ~seconds.is_between(0, settings.max_trip_s),
+            "impossible speed": _too_fast(straight_m, seconds + extent.time_step_s, settings),
+        },
+    )
+    recorded = col("distance_m").is_finite() & (col("distance_m") > 0)
+    return records.with_columns(
+        distance_m=pl.when(recorded).then("distance_m").otherwise(straight_m)
+    )

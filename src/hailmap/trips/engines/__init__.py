@@ -1,0 +1,1 @@
+"""Running the extraction in buckets of drivers, on one machine or on Spark."""

@@ -1,0 +1,161 @@
+"""The Spark engine. Executors read the files and run the local engine's functions.
+
+Spark only shuffles opaque blobs, so both engines give the same trips by construction. Counts travel
+as rows rather than in accumulators, which would count a retried task twice.
+"""
+
+import os
+import pickle
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from hailmap.errors import InputError
+from hailmap.progress import Progress
+from hailmap.reading.formats.open_table import Framed
+from hailmap.reading.formats.table import SAMPLE_ROWS
+from hailmap.reading.inputs import Inputs, open_inputs
+from hailmap.settings import Extraction
+from hailmap.trips.engines.local import B, Digest, digest_bucket
+from hailmap.trips.engines.partition import Part, bucket_count, dealt, screened, shelf_in
+from hailmap.trips.extent import ExtentCounter
+from hailmap.trips.tally import Tally
+
+PARTS = "key string, rows long, blob binary"
+COUNTS = "counts"
+TASK_ROWS = 2_000_000
+
+
+def open_on_spark(source: Any, settings: Extraction) -> tuple[Inputs, Callable[..., Iterator[Any]]]:
+    if not find_spec("pyspark"):
+        raise InputError("The Spark engine needs its extra: pip install '.[spark]' in the project.")
+    if not hasattr(source, "sparkSession"):
+        if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
+            raise InputError(
+                "Spark needs Java 17 or later, such as Debian's openjdk-17-jre-headless."
+            )
+        return open_inputs(source, settings), partial(_run, None)
+    sample = pl.DataFrame(source.limit(100 * SAMPLE_ROWS).toArrow())
+    return replace(open_inputs(sample, settings), rows_estimate=source.count()), partial(
+        _run, source
+    )
+
+
+def _run(
+    frame: Any,
+    inputs: Inputs,
+    settings: Extraction,
+    digest: Digest[B],
+    tally: Tally,
+    progress: Progress,
+) -> Iterator[B]:
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException
+
+    try:
+        with ExitStack() as stack:
+            session = _session(settings, stack) if frame is None else frame.sparkSession
+            progress("Reading on Spark", 0, 1)
+            parts = _parts(session, frame, inputs).persist()
+            stack.callback(parts.unpersist)
+            census = ExtentCounter()
+            for row in parts.where(parts.key == COUNTS).toLocalIterator():
+                if isinstance(counts := pickle.loads(row.blob), InputError):
+                    raise counts
+                tally.add(counts[0])
+                census.merge(counts[1])
+            progress("Reading on Spark", 1, 1)
+            if not census.hours:
+                return
+            work = partial(digest_bucket, extent=census.extent(), settings=settings, digest=digest)
+
+            def finish(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+                with shelf_in(None) as shelf:
+                    shelf.add(Part(**row) for batch in batches for row in batch.to_pylist())
+                    yield _batch(Part("", 0, pickle.dumps(work(shelf, *shelf.rows))))
+
+            # Spark's default of 200 tasks would be mostly empty, or far too few.
+            buckets = parts.where(parts.key != COUNTS).repartition(
+                2 * bucket_count(inputs.rows_estimate), "key"
+            )
+            results = buckets.groupBy("key").applyInArrow(finish, PARTS).persist()
+            stack.callback(results.unpersist)
+            count = results.count()
+            for done, row in enumerate(results.toLocalIterator(), 1):
+                found, counted = pickle.loads(row.blob)
+                tally.add(counted)
+                yield from found
+                progress("Finding trips on Spark", done, count)
+    except (Py4JError, PySparkException) as error:
+        causes = [
+            line for line in str(error).splitlines() if "Error" in line or "Exception" in line
+        ]
+        raise InputError(
+            f"Spark failed ({(causes or [str(error)])[-1].strip()[:400]}). Check --master, "
+            "that Java is 17 or later, and that every executor has this hailmap and sees the input."
+        ) from error
+
+
+def _session(settings: Extraction, stack: ExitStack) -> Any:
+    from pyspark.sql import SparkSession
+
+    if active := SparkSession.getActiveSession():
+        return active
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    builder = SparkSession.builder.appName("hailmap").config("spark.ui.enabled", "false")
+    builder = builder.config("spark.ui.showConsoleProgress", "false").config(
+        "spark.log.level", "ERROR"
+    )
+    if settings.temp_dir:
+        builder = builder.config("spark.local.dir", settings.temp_dir)
+    return stack.enter_context(
+        (builder.master(settings.master) if settings.master else builder).getOrCreate()
+    )
+
+
+def _parts(session: Any, frame: Any, inputs: Inputs) -> Any:
+    count = bucket_count(inputs.rows_estimate)
+
+    def deal(batches: Iterator[pl.DataFrame]) -> Iterator[pa.RecordBatch]:
+        tally, census = Tally(), ExtentCounter()
+        try:
+            yield from map(_batch, dealt(screened(batches, tally, census), count))
+            yield _batch(Part(COUNTS, 0, pickle.dumps((tally, census))))
+        except InputError as error:
+            yield _batch(Part(COUNTS, 0, pickle.dumps(error)))
+
+    if frame is not None:
+
+        def read_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
+            (file,) = inputs.files
+            for batch in filter(len, batches):
+                table = Framed(file.name, pl.DataFrame(batch).lazy(), file.table.header)
+                yield from replace(inputs, files=[replace(file, table=table)]).batches()
+
+        return frame.mapInArrow(lambda batches: deal(read_rows(batches)), PARTS)
+
+    files = len(inputs.files)
+    tasks = min(
+        files, max(session.sparkContext.defaultParallelism, inputs.rows_estimate // TASK_ROWS)
+    )
+
+    def read_files(batches: Iterator[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
+        return inputs.batches(
+            only=[number for batch in batches for number in batch["id"].to_pylist()]
+        )
+
+    return session.range(files, numPartitions=tasks).mapInArrow(
+        lambda batches: deal(read_files(batches)), PARTS
+    )
+
+
+def _batch(part: Part) -> pa.RecordBatch:
+    return pa.RecordBatch.from_pylist([part._asdict()])

@@ -1,0 +1,45 @@
+"""The trips and searches in some input, as tables for users."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from polars import col
+
+from hailmap.progress import Progress, silent
+from hailmap.reading.formats.sources import Input
+from hailmap.settings import Extraction
+from hailmap.trips.checks import check_sound
+from hailmap.trips.engines.job import open_job
+from hailmap.trips.stretches import Stretches, in_order
+from hailmap.trips.tally import Tally
+
+
+@dataclass(frozen=True)
+class Extracted:
+    trips: pl.DataFrame
+    searches: pl.DataFrame
+    tally: Tally
+
+
+def extract_trips(source: Input, *, progress: Progress = silent, **options: Any) -> Extracted:
+    """Clean traces or trip records. Times come back in the city's zone."""
+    job = open_job(source, Extraction.of(options))
+    found, tally = list(job.run(_tables, progress)), job.tally
+    check_sound(job.inputs.name, tally, pl.concat(trips for trips, _ in found) if found else None)
+    local = (
+        (col("start_time", "end_time") * 1_000_000)
+        .cast(pl.Datetime("us", "UTC"))
+        .dt.convert_time_zone(job.inputs.timezone)
+    )
+    trips, searches = (
+        in_order(pl.concat(parts)).with_columns(local, col("driver").cast(pl.String))
+        for parts in zip(*found, strict=True)
+    )
+    if "stay" in tally.evidence:
+        trips = trips.with_columns(inferred=True)
+    return Extracted(trips if trips["fare"].count() else trips.drop("fare"), searches, tally)
+
+
+def _tables(bucket: Stretches, tally: Tally) -> tuple[pl.DataFrame, pl.DataFrame]:
+    return bucket.trips, bucket.searches

@@ -1,0 +1,164 @@
+"""How some files are read, and what is wrong with them."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, fields, replace
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from polars import col
+from scipy.spatial import KDTree
+
+from hailmap.atomic_write import replacing
+from hailmap.config import config_text
+from hailmap.features.city import classified, position
+from hailmap.geo.distance import in_space
+from hailmap.progress import Progress, silent
+from hailmap.reading import osm
+from hailmap.reading.as_options import Group, as_tables, groups_of
+from hailmap.reading.formats.sources import Input
+from hailmap.reading.inputs import Inputs
+from hailmap.reading.pois import read_pois
+from hailmap.settings import Content, Inspecting
+from hailmap.trips.engines.job import open_job
+from hailmap.trips.stretches import Stretches
+from hailmap.trips.tally import Tally
+
+NEAR_M = 300
+UNMAPPED = 10
+QUARTER_S = 900
+"""Every time zone's hours begin on a quarter of a UTC hour."""
+
+
+@dataclass(frozen=True)
+class Coverage:
+    read: int
+    placed: int
+    classed: int
+    pickups_near: float | None
+    """The share of pick-ups with a POI within `NEAR_M`."""
+    unmapped: dict[str, int]
+    """The commonest categories without a class."""
+
+
+@dataclass(frozen=True)
+class Inspection:
+    groups: list[Group]
+    settings: dict[str, Any]
+    """What holds for all files: the time zone, the zones, and any other option given."""
+    tally: Tally
+    examples: dict[str, list[tuple[str, int]]]
+    """For each reason to reject a row, the file and line of the first few."""
+    trips: int
+    searches: int
+    days: list[date]
+    """The local days with a pick-up or a track."""
+    interval_s: int | None
+    """The median time between a cab's fixes."""
+    pickups_by_hour: list[int]
+    pois: Coverage | None
+
+    @property
+    def missing_days(self) -> list[date]:
+        span = (self.days[-1] - self.days[0]).days if self.days else 0
+        return sorted({self.days[0] + timedelta(day) for day in range(span)} - set(self.days))
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Save the decisions as a file for `config`."""
+        shared, tables = as_tables(self.groups)
+        with replacing(path) as file:
+            file.write(config_text(self.settings | shared, tables, Path(path).parent).encode())
+
+
+def inspect(
+    source: Input, pois: Input | None = None, *, progress: Progress = silent, **options: Any
+) -> Inspection:
+    """Read and clean everything as `build` would. The options are those of `Inspecting`."""
+    settings = Inspecting.of(options)
+    records = None if pois is None else read_pois(pois, settings)
+    places = None if records is None else classified(records, settings.poi_classes)
+    tree = None if places is None else KDTree(in_space(*position(places)))
+    job = open_job(source, settings)
+    inputs, tally = job.inputs, job.tally
+    hours: Counter[int] = Counter()
+    intervals: Counter[int] = Counter()
+    days: set[date] = set()
+    searches = near = 0
+    for bucket in job.run(_timed, progress):
+        starts = _local(bucket.trips["start_time"], inputs.timezone)
+        hours.update(_counts(starts.dt.hour()))
+        days.update(starts.dt.date().unique())
+        searches += bucket.searches.height
+        if bucket.legs is not None:
+            quarters, leg_s, count = bucket.legs.collect()
+            for seconds, legs in zip(leg_s, count, strict=True):
+                intervals[seconds] += legs
+            days.update(_local(quarters, inputs.timezone).dt.date())
+        if tree is not None:
+            pickups = in_space(*position(bucket.trips, "start_"))
+            near += int(np.isfinite(tree.query(pickups, distance_upper_bound=NEAR_M)[0]).sum())
+    coverage = None
+    if records is not None and places is not None:
+        share = near / hours.total() if hours else None
+        classed = places["kind"].count()
+        coverage = Coverage(records.height, places.height, classed, share, _unmapped(places))
+    return Inspection(
+        groups=groups_of(inputs, settings),
+        settings=_general(inputs, settings),
+        tally=tally,
+        examples={
+            reason: [(inputs.files[file].name, line) for file, line in rows]
+            for reason, rows in tally.examples.items()
+        },
+        trips=hours.total(),
+        searches=searches,
+        days=sorted(days),
+        interval_s=_median(intervals),
+        pickups_by_hour=[hours[hour] for hour in range(24)],
+        pois=coverage,
+    )
+
+
+def _timed(bucket: Stretches, tally: Tally) -> Stretches:
+    """Reduce the legs to their counts by quarter of an hour and duration."""
+    if bucket.legs is None:
+        return bucket
+    counts = bucket.legs.group_by(col("time") // QUARTER_S * QUARTER_S, "leg_s").len()
+    return replace(bucket, legs=counts.collect().lazy())
+
+
+def _general(inputs: Inputs, settings: Inspecting) -> dict[str, Any]:
+    by_file = {"files", *(item.name for item in fields(Content))}
+    changed = {
+        item.name: getattr(settings, item.name)
+        for item in fields(settings)
+        if item.name not in by_file and getattr(settings, item.name) != item.default
+    }
+    zones = {"zone_id": inputs.zone_id} if inputs.zones else {}
+    return {"timezone": inputs.timezone} | changed | zones
+
+
+def _local(seconds: pl.Series, timezone: str) -> pl.Series:
+    return (seconds * 1000).cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(timezone)
+
+
+def _counts(values: pl.Series) -> dict[Any, int]:
+    return dict(values.drop_nulls().value_counts().rows())
+
+
+def _median(counts: Counter[int]) -> int | None:
+    values = sorted(counts)
+    below = np.cumsum([counts[value] for value in values])
+    return values[below.searchsorted(counts.total() / 2)] if values else None
+
+
+def _unmapped(places: pl.DataFrame) -> dict[str, int]:
+    """An OSM feature is counted under its main tag, since no two have all tags in common."""
+    category = col("category")
+    tag = category.str.extract(rf"(?:^|;)((?:{'|'.join(osm.KEYS)})=[^;]+)")
+    names = pl.coalesce(tag, pl.when(~category.str.contains("=")).then(category), pl.lit("(none)"))
+    counts = _counts(places.filter(col("kind").is_null()).select(names).to_series())
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:UNMAPPED])

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+import hailmap
+from hailmap.advice import model_file as store
+from hailmap.demo.city import CENTRE
+
+
+@pytest.fixture(scope="module")
+def rebuilt(generated):
+    return hailmap.build(generated.fixes.reverse(), generated.pois)
+
+
+def test_answers_survive_save_and_load(rebuilt, model_file):
+    query = (*CENTRE, "2024-05-28T09:00", "cab07")
+    assert hailmap.load(model_file).recommend(*query) == rebuilt.recommend(*query)
+
+
+def test_the_same_seed_gives_the_same_file(rebuilt, model_file, tmp_path):
+    rebuilt.save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == model_file.read_bytes()
+
+
+def test_any_damage_is_refused(model_file, tmp_path):
+    whole, rng, path = model_file.read_bytes(), np.random.default_rng(0), tmp_path / "damaged"
+    header = 8 + int.from_bytes(whole[:8], "little")
+    damaged = [b"", b"not a model", whole[:100], whole[:-1], whole + b"\0"]
+    for at in [*rng.integers(header, size=150), *rng.integers(len(whole), size=20)]:
+        damaged.append(whole[:at] + bytes([whole[at] ^ 1 << rng.integers(8)]) + whole[at + 1 :])
+    for content in damaged:
+        path.write_bytes(content)
+        with pytest.raises(hailmap.InputError, match="damaged"):
+            hailmap.load(path)
+
+
+def test_a_newer_file_asks_for_an_upgrade(model, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "VERSION", store.VERSION + 1)
+        model.save(tmp_path / "newer")
+    with pytest.raises(hailmap.InputError, match="Upgrade hailmap"):
+        hailmap.load(tmp_path / "newer")

@@ -1,0 +1,101 @@
+import polars as pl
+import pytest
+
+from hailmap.reading.formats import text as delimited
+from hailmap.reading.inputs import open_inputs
+from hailmap.settings import Reading
+
+CLEAN = """driver,time,lat,lon,occupied
+007,2024-01-13 03:04:05,37.7712,-122.4112,0
+José,2024-01-13 03:05:05,37.7723,-122.4123,1
+007,2024-01-13 03:06:05,37.7734,-122.4134,1
+"""
+ROWS = [
+    ("007", 1705143845, 37.7712, -122.4112, False),
+    ("José", 1705143905, 37.7723, -122.4123, True),
+    ("007", 1705143965, 37.7734, -122.4134, True),
+]
+QUOTED = "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())
+SAVED = {
+    "clean": CLEAN.encode(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "crlf": CLEAN.replace("\n", "\r\n").encode(),
+    "cr": CLEAN.replace("\n", "\r").encode(),
+    "pipes": CLEAN.replace(",", "|").encode(),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ",").encode(),
+    "quoted": QUOTED.encode(),
+    "quoted decimal commas": QUOTED.replace(".", ",").encode(),
+    "padded": CLEAN.replace(",", " , ").encode(),
+    "padded quotes": QUOTED.replace(",", ", ").encode(),
+    "titles": f"Fleet export\nPeriod,2024-01-01,2024-01-31\n\n{CLEAN}".encode(),
+    "trailing separator": CLEAN.replace("\n", ",\n").encode(),
+    "no header": CLEAN.partition("\n")[2].encode("utf-8-sig"),
+    "aligned": CLEAN.partition("\n")[2].replace(",", "   ").encode(),
+    "blank top": ("\n" * 100 + CLEAN).encode(),
+    "mixed line ends": CLEAN.replace("0\n", "0\r").encode(),
+    "no last newline": CLEAN.rstrip().encode(),
+}
+
+
+def read(tmp_path, content):
+    (tmp_path / "day").write_bytes(content)
+    return pl.concat(open_inputs(tmp_path / "day", Reading()).batches())
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_however_it_is_saved(tmp_path, way):
+    assert read(tmp_path, SAVED[way]).drop("file", "line").rows() == ROWS
+
+
+def test_chinese_in_gbk(tmp_path):
+    text = (
+        "车牌号,定位时间,经度,纬度,载客状态\n川A12345,2016年11月1日 8:00:00,104.0817,30.657,重车\n"
+    )
+    assert read(tmp_path, text.encode("gbk")).rows() == [
+        ("川A12345", 1477958400, 30.657, 104.0817, True, 0, 2)
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk", "utf-16"])
+def test_a_file_longer_than_what_is_sampled(tmp_path, encoding):
+    text = "车牌,时间,纬度,经度,状态\n" + "粤B12345,1700000000,22.682,113.796,重车\n" * 3000
+    fixes = read(tmp_path, text.encode(encoding))
+    assert fixes.group_by("driver", "occupied").len().rows() == [("粤B12345", True, 3000)]
+
+
+@pytest.mark.parametrize("block_bytes", [150, 1 << 20])
+def test_every_line_gives_a_row_with_its_number(tmp_path, monkeypatch, block_bytes):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", block_bytes)
+    lines = [
+        "Export",
+        "driver,time,lat,lon,occupied,note",
+        "A,1700000000,37.771,-122.411,0,",
+        "",
+        'A,1700000001,37.772,-122.411,1,"two',
+        'lines"',
+        "driver,time,lat,lon,occupied,note",
+        "A,1700000002,n/a,-122.411,1,",
+        'A,1700000003,37.773,-122.411,1,"stray',
+        "A,1700000004,37,774,-122,411,1,",
+        "A,1700000005,37.775,-122.411,0,\0",
+        'A,1700000006,"37.7',
+    ]
+    fixes = read(tmp_path, "\n".join(lines).encode())
+    assert fixes.select("line", "driver", "lat", "occupied").rows() == [
+        (3, "A", 37.771, False),
+        (4, None, None, None),
+        (5, "A", 37.772, True),
+        (7, None, None, None),
+        (8, "A", None, True),
+        (9, "A", 37.773, True),
+        (10, None, None, None),
+        (11, "A", 37.775, False),
+        (12, "A", 37.7, None),
+    ]
+
+
+def test_a_row_with_too_many_cells_is_not_read_shifted(tmp_path):
+    content = CLEAN + "007,2024-01-13 03:07:05,37,7734,-122.4134,1\n"
+    assert read(tmp_path, content.encode())["lat"].to_list() == [37.7712, 37.7723, 37.7734, None]
