@@ -10,15 +10,15 @@ RATE = 0.003
 TINY = 2.0**-20
 
 
-def sides_of(data):
-    from hailmap.models.deepfm.network import side
-    from hailmap.models.deepfm.stc import slot_side
+def groups_of(data):
+    from hailmap.models.deepfm.network import field_group
+    from hailmap.models.deepfm.stc import slot_fields
 
     count = work.sizes(data)
     return {
-        "driver": side(np.arange(count["driver"])),
-        "slot": slot_side(),
-        "place": side(np.arange(count["place"]), numbers=data["attributes"]),
+        "driver": field_group(np.arange(count["driver"])),
+        "slot": slot_fields(),
+        "place": field_group(np.arange(count["place"]), numbers=data["attributes"]),
     }
 
 
@@ -37,15 +37,15 @@ def training(folder, device="cpu"):
         rows = {name: values[chosen, None] for name, values in found.items()}
         return Examples(rows, np.zeros((len(chosen), 1)), label[chosen, None])
 
-    lesson = TrainingSet(sides_of(data), len(label), draw)
-    recipe = TrainingOptions(
+    lesson = TrainingSet(groups_of(data), len(label), draw)
+    options = TrainingOptions(
         "squared", work.EMBEDDING, work.LAYERS, 1, 0, device, learning_rate=RATE
     )
     device_named(device)
 
     def fit():
-        *_, state = islice(epochs(lesson, recipe, work.BATCH), len(label) // EPOCH_EXAMPLES)
-        return Network.of(jax.device_get(state.average), lesson.sides)
+        *_, state = islice(epochs(lesson, options, work.BATCH), len(label) // EPOCH_EXAMPLES)
+        return Network.of(jax.device_get(state.average), lesson.groups)
 
     seconds, network = work.timed(fit)
     return {"seconds": seconds, "loss": float(np.mean((network.logits(check) - truth) ** 2))}
@@ -55,8 +55,8 @@ def same_network(data):
     """The peers keep attributes out of the FM, so here their embeddings are all but zero."""
     from hailmap.models.deepfm.network import HEAD, Network, initial_weights
 
-    given, sides = work.network(data), sides_of(data)
-    weights = initial_weights(sides, work.EMBEDDING, work.LAYERS, np.random.default_rng(0))
+    given, groups = work.network(data), groups_of(data)
+    weights = initial_weights(groups, work.EMBEDDING, work.LAYERS, np.random.default_rng(0))
     tables = [
         np.column_stack([table @ linear, table])
         for table, linear in zip(given["embeddings"].values(), given["linear"], strict=True)
@@ -69,7 +69,7 @@ def same_network(data):
     numeric = np.repeat(dense[:, None] / TINY, work.EMBEDDING, 1)
     weights["place"]["first"] = np.vstack([first[4:], numeric])
     weights[HEAD] |= {"w0": given["layers"][1].T, "w1": given["layers"][2].T}
-    return Network.of(weights, sides)
+    return Network.of(weights, groups)
 
 
 def scoring(folder, device="cpu"):

@@ -10,7 +10,7 @@ from planted import rush_hours
 import hailmap
 from hailmap.advice import model_file as store
 from hailmap.models.checks import fitted, needs_a_cab
-from hailmap.models.registry import SCORERS, scorer_named
+from hailmap.models.registry import SCORERS
 from hailmap.settings import Learning
 
 
@@ -51,10 +51,3 @@ def test_the_need_for_a_cab_is_seen(name, needs):
 def test_a_field_that_would_not_come_back_the_same_is_named(field, tmp_path):
     with pytest.raises(hailmap.InputError, match=r"model\.counts cannot be stored"):
         store.save(scorer(None)(field), tmp_path / "model")
-
-
-def test_a_class_may_not_take_anothers_name(monkeypatch):
-    monkeypatch.setitem(SCORERS, "mine", type("History", (), {}))
-    assert scorer_named("history")
-    with pytest.raises(hailmap.InputError, match="Rename that of mine"):
-        scorer_named("mine")

@@ -8,7 +8,7 @@ import numpy as np
 from hailmap.advice.model import Model
 from hailmap.arrays import Floats
 from hailmap.errors import InputError
-from hailmap.geo.clock import SLOTS
+from hailmap.geo.slots import SLOTS
 from hailmap.limits import TABLE_CELLS
 from hailmap.models.deepfm.score_table import table_logits
 from hailmap.settings import Learning

@@ -12,7 +12,8 @@ from hailmap.arrays import Bools, Floats, Ints
 from hailmap.features.activity import Activity
 from hailmap.features.city import position
 from hailmap.geo.areas import Areas
-from hailmap.geo.clock import SLOTS, Clock
+from hailmap.geo.clock import Clock
+from hailmap.geo.slots import SLOTS
 
 SLICE_ROWS = 1_000_000
 QUEUE_SHARE = 0.2

@@ -10,7 +10,7 @@ from hailmap.arrays import Floats
 from hailmap.errors import InputError
 from hailmap.features.pooling import SHARP, Pools
 from hailmap.features.task import Task
-from hailmap.geo.clock import SLOTS
+from hailmap.geo.slots import SLOTS
 
 PRIOR_TRIPS = 200
 RECORDED_SHARE = 0.5

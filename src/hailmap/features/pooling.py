@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from hailmap.arrays import Floats
-from hailmap.geo.clock import TIMES
 from hailmap.geo.distance import in_space
+from hailmap.geo.slots import SLOT_WEIGHTS
 
 NEAR_M, NEAR_AREAS = 300, 13
 WIDE_M, WIDE_AREAS = 800, 69
@@ -51,7 +51,7 @@ class Pools:
         return cls({"near": kernel(NEAR_M, NEAR_AREAS), "wide": kernel(WIDE_M, WIDE_AREAS)})
 
     def pooled(self, table: Floats, time: str, space: str) -> Floats:
-        table = TIMES[time] @ table
+        table = SLOT_WEIGHTS[time] @ table
         return table if space == "own" else (self.spaces[space] @ table.T).T
 
     def ratio(

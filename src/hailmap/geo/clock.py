@@ -1,4 +1,4 @@
-"""Local days and slots. A slot is the local hour, plus 24 on weekends and holidays."""
+"""A city's clock: the local day and the slot of any moment."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -6,29 +6,12 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from hailmap.arrays import Bools, Floats, Ints
+from hailmap.arrays import Bools, Ints
 
 HOUR_S = 3600
 DAY_S = 86_400
-SLOTS = 48
 OFFSET_STEP_S = 900
 """Every zone changes its clocks on a quarter of an hour."""
-
-
-def _hours(width_h: float, other_day_type: float) -> Floats:
-    slot = np.arange(SLOTS)
-    apart_h = (slot[:, None] - slot + 12) % 24 - 12
-    same = slot[:, None] // 24 == slot // 24
-    return np.exp(-0.5 * (apart_h / width_h) ** 2) * np.where(same, 1, other_day_type)
-
-
-TIMES = {
-    "slot": np.eye(SLOTS),
-    "adjacent": _hours(1, 0),
-    "similar": _hours(2, 0.5),
-    "always": np.ones((1, SLOTS)),
-}
-"""Weights between slots, for pooling."""
 
 
 def day_number(day: date) -> int:

@@ -11,9 +11,9 @@ from hailmap.errors import InputError
 from hailmap.features.city import City, position
 from hailmap.features.fares import by_origin, takings
 from hailmap.features.pooling import Pools
-from hailmap.geo.clock import SLOTS
 from hailmap.geo.distance import distance_m
 from hailmap.geo.polygons import read_polygons
+from hailmap.geo.slots import SLOTS
 from hailmap.reading.poi_classes import CLASSES
 from hailmap.settings import Learning
 

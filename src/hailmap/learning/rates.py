@@ -13,10 +13,10 @@ from hailmap.arrays import Floats, Ints
 from hailmap.features.exposure import Exposure
 from hailmap.features.pooling import SHARP, Pools
 from hailmap.features.task import Task, is_later
-from hailmap.geo.clock import SLOTS
+from hailmap.geo.slots import SLOTS
 from hailmap.models.deepfm.examples import Examples, TrainingSet
-from hailmap.models.deepfm.network import Network, side
-from hailmap.models.deepfm.stc import slot_side
+from hailmap.models.deepfm.network import Network, field_group
+from hailmap.models.deepfm.stc import slot_fields
 from hailmap.models.deepfm.training import TrainingOptions, train
 from hailmap.progress import Progress
 from hailmap.settings import Learning
@@ -73,10 +73,10 @@ def learn_rates(
     folds = [fold for part in parts for fold in part]
     cell, features, fares, minutes = map(np.concatenate, zip(*folds, strict=True))
     sides = {
-        "slot": slot_side(),
+        "slot": slot_fields(),
         # The first attributes come from the pick-ups, which are the labels here.
-        "place": side(np.arange(areas), numbers=task.attributes()[:, 3:]),
-        "counts": side(numbers=features[:, 1:]),
+        "place": field_group(np.arange(areas), numbers=task.attributes()[:, 3:]),
+        "counts": field_group(numbers=features[:, 1:]),
     }
 
     def lesson(first: int, size: int) -> TrainingSet:
@@ -93,7 +93,7 @@ def learn_rates(
         TrainingOptions.of(settings, "poisson"), learning_rate=RATE, id_penalty=ID_PENALTY
     )
     weights = train(before, after, whole, recipe, progress)
-    network = Network.of(weights, sides | {"counts": side(numbers=final[:, 1:])})
+    network = Network.of(weights, sides | {"counts": field_group(numbers=final[:, 1:])})
     slot, place = np.ix_(range(SLOTS), range(areas))
     logits = network.logits({"slot": slot, "place": place, "counts": slot * areas + place})
     return np.exp(logits + final[:, 0].reshape(SLOTS, areas))

@@ -9,10 +9,10 @@ from scipy.spatial import KDTree
 
 from hailmap.arrays import Floats, Ints
 from hailmap.features.city import City, position
-from hailmap.geo.clock import SLOTS, TIMES
 from hailmap.geo.distance import distance_m, in_space
 from hailmap.geo.grid import Grid
 from hailmap.geo.routes import Roads
+from hailmap.geo.slots import SLOT_WEIGHTS, SLOTS
 
 MIN_CROSSINGS = 2
 PRIOR_M = 2000
@@ -118,7 +118,7 @@ def _pace(graph: csr_array, rides: pl.DataFrame) -> Floats:
     # Trips with a stop or a detour say nothing about the way.
     real = np.minimum(rides["minutes"].to_numpy(), 3 * planned)
     real, planned = (
-        TIMES["adjacent"] @ np.bincount(rides["slot"], minutes, SLOTS)
+        SLOT_WEIGHTS["adjacent"] @ np.bincount(rides["slot"], minutes, SLOTS)
         for minutes in (real, planned)
     )
     if not real.any():

@@ -7,7 +7,7 @@ from hailmap.features.city import City
 from hailmap.features.exposure import Exposure, exposure
 from hailmap.features.fares import by_origin, takings
 from hailmap.features.pooling import SMOOTH, Pools
-from hailmap.geo.clock import TIMES
+from hailmap.geo.slots import SLOT_WEIGHTS
 from hailmap.learning.rates import learn_rates
 from hailmap.learning.roads import learn_roads
 from hailmap.models.baselines.counts import by_slot
@@ -34,7 +34,7 @@ def learn_waits(city: City, settings: Learning, progress: Progress) -> WaitTable
     table = rows.shrunk_rates(len(city.areas), TABLE_PRIOR_MIN, by_area=True)
     learned = learn_rates(rows, city.task, pools, settings, progress)
     rate = learned**NETWORK_WEIGHT * table ** (1 - NETWORK_WEIGHT)
-    nearby = TIMES["adjacent"] / TIMES["adjacent"].sum(1, keepdims=True)
+    nearby = SLOT_WEIGHTS["adjacent"] / SLOT_WEIGHTS["adjacent"].sum(1, keepdims=True)
     minutes = nearby @ rows.table(rows.minutes, len(city.areas)) + 0.01
     left_min = minutes_left(rows, pools, len(city.areas))
     evidence = rate * minutes * min(1, DOUBT_DAYS / len(rows.days))

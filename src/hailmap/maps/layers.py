@@ -7,8 +7,8 @@ import numpy as np
 from hailmap.advice.model import Model
 from hailmap.advice.ranking import THIN_PICKUPS
 from hailmap.arrays import Floats, Ints
-from hailmap.geo.clock import SLOTS
 from hailmap.geo.grid import STREETS, Grid
+from hailmap.geo.slots import SLOTS
 
 MAP_AREAS = 6000
 STANDS = 3

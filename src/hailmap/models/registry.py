@@ -37,10 +37,4 @@ SCORERS: dict[str, type[Scorer]] = {
 def scorer_named(name: str) -> type[Scorer]:
     if name not in SCORERS:
         raise InputError(f"Unknown method {name!r}. The methods are {', '.join(SCORERS)}.")
-    kind = SCORERS[name]
-    # A model file names a scorer by its class.
-    if next(other for other in SCORERS.values() if other.__name__ == kind.__name__) is not kind:
-        raise InputError(
-            f"Another method's class is called {kind.__name__}. Rename that of {name}."
-        )
-    return kind
+    return SCORERS[name]

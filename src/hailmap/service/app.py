@@ -24,6 +24,7 @@ from hailmap.advice.answers import Advice
 from hailmap.advice.dispatch import Dispatch
 from hailmap.advice.model import Model
 from hailmap.errors import InputError
+from hailmap.geo.slots import slot_of
 from hailmap.maps import layers
 from hailmap.maps.page import live_page
 from hailmap.service import metrics, problems, schemas
@@ -152,7 +153,7 @@ def _add_map(app: FastAPI, holder: Holder, settings: Serving) -> None:
         model = holder.model
         if layer == "wait" and not model.waits:
             raise HTTPException(404, "The model's data shows no searches, so it knows no waits.")
-        found = layers.geojson(model, layer, when.hour + 24 * (when.day == "weekend"))
+        found = layers.geojson(model, layer, slot_of(when.hour, when.day == "weekend"))
         return Response(to_json(found), media_type="application/geo+json")
 
 

@@ -12,7 +12,7 @@ from sklearn.isotonic import IsotonicRegression
 
 from hailmap.arrays import Bools, Floats, Ints
 from hailmap.features.task import Task
-from hailmap.geo.clock import SLOTS
+from hailmap.geo.slots import SLOTS
 from hailmap.models.checks import fitted
 from hailmap.models.deepfm.examples import Examples, TrainingSet
 from hailmap.models.deepfm.network import Network
@@ -114,8 +114,8 @@ class Triples:
     def _regressed(
         self, kind: type[DeepFM], used: Bools, target: Floats, settings: Learning
     ) -> Floats:
-        sides, fields = (
-            kind.sides(self.known),
+        groups, fields = (
+            kind.groups(self.known),
             {"driver": self.driver, "slot": self.slot, "place": self.place},
         )
         training = used & (self.part == TRAIN)
@@ -127,7 +127,7 @@ class Triples:
                 entities = {name: values[row] for name, values in fields.items()}
                 return Examples(entities, np.zeros(row.shape), (target[row] - mean) / spread)
 
-            return TrainingSet(sides, len(rows), draw)
+            return TrainingSet(groups, len(rows), draw)
 
         learn, check = (
             lesson(np.flatnonzero(training)),
@@ -136,4 +136,4 @@ class Triples:
         weights = train(
             learn, check, learn, TrainingOptions.of(settings, "squared", kind.deep), silent
         )
-        return (Network.of(weights, sides).logits(fields) * spread + mean).clip(0, 1)
+        return (Network.of(weights, groups).logits(fields) * spread + mean).clip(0, 1)

@@ -13,8 +13,8 @@ from hailmap.evaluation.holdout import Holdout
 from hailmap.features.city import position
 from hailmap.features.fares import takings
 from hailmap.geo.areas import Areas
-from hailmap.geo.clock import SLOTS
 from hailmap.geo.distance import offsets_m
+from hailmap.geo.slots import SLOTS
 
 STEP_S = 60
 HABITS = 16

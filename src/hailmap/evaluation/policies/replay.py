@@ -21,7 +21,8 @@ from hailmap.evaluation.policies.sections import sections
 from hailmap.evaluation.policies.simulation import Policy, simulate
 from hailmap.evaluation.report import Report
 from hailmap.features.activity import Detail
-from hailmap.geo.clock import HOUR_S, SLOTS
+from hailmap.geo.clock import HOUR_S
+from hailmap.geo.slots import SLOTS
 from hailmap.learning.build import fit, read_city
 from hailmap.planning.assignment import crowding
 from hailmap.progress import Progress, silent

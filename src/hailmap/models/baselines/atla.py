@@ -10,9 +10,9 @@ import numpy as np
 
 from hailmap.arrays import Floats, Ints
 from hailmap.features.task import Task
-from hailmap.geo.clock import SLOTS, TIMES
 from hailmap.geo.distance import in_space
 from hailmap.geo.grid import Grid
+from hailmap.geo.slots import SLOT_WEIGHTS, SLOTS
 from hailmap.models.baselines.counts import counted
 from hailmap.models.scorer import Rows
 from hailmap.models.tuning import tuned
@@ -39,7 +39,7 @@ class ATLA:
                 zones[id(task), core] = _zones(task, core)
             zone, pickups, counts = zones[id(task), core], task.pickups, task.counts() + 0.1
             visits = counted(pickups.slot, SLOTS, zone[pickups.place], zone.max() + 1)
-            visits = TIMES["adjacent"] @ visits + 0.01 * visits.sum(0) + 0.01
+            visits = SLOT_WEIGHTS["adjacent"] @ visits + 0.01 * visits.sum(0) + 0.01
             share = counts / np.bincount(zone, counts)[zone]
             return cls(
                 ((visits[:, zone] * share) ** attraction_power).astype(np.float32), cost_power

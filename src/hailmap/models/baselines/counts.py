@@ -7,7 +7,7 @@ import numpy as np
 from hailmap.arrays import Floats, Ints
 from hailmap.errors import InputError
 from hailmap.features.task import ANYONE, Task
-from hailmap.geo.clock import SLOTS, TIMES
+from hailmap.geo.slots import SLOT_WEIGHTS, SLOTS
 from hailmap.models.scorer import Rows
 
 MAX_CELLS = 50_000_000
@@ -38,7 +38,7 @@ def by_driver(task: Task) -> Floats:
 
 def profile(task: Task) -> Floats:
     """Slots x places: how each place's pick-ups fall over the slots, shrunk to the city's way."""
-    counts = (TIMES["slot"] + 0.3 * TIMES["adjacent"]) @ by_slot(task)
+    counts = (SLOT_WEIGHTS["slot"] + 0.3 * SLOT_WEIGHTS["adjacent"]) @ by_slot(task)
     usual = (counts.sum(1, keepdims=True) + 1) / (counts.sum() + SLOTS)
     return ((counts + PROFILE_PRIOR * usual) / (counts.sum(0) + PROFILE_PRIOR)).astype(np.float32)
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from hailmap.arrays import Floats
 from hailmap.features.task import Task, standardised
-from hailmap.geo.clock import SLOTS
 from hailmap.geo.distance import in_space
+from hailmap.geo.slots import SLOTS
 from hailmap.models.baselines.counts import counted
 from hailmap.models.scorer import Rows
 from hailmap.models.tuning import tuned

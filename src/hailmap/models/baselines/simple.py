@@ -7,7 +7,7 @@ import numpy as np
 
 from hailmap.arrays import Floats
 from hailmap.features.task import Task
-from hailmap.geo.clock import TIMES
+from hailmap.geo.slots import SLOT_WEIGHTS
 from hailmap.models.baselines.counts import Preferences, by_driver, by_slot, profile
 from hailmap.models.scorer import Rows
 from hailmap.models.tuning import tuned
@@ -40,7 +40,7 @@ class Busiest:
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
         def make(task: Task, adjacent: float, always: float) -> Any:
-            blend = TIMES["slot"] + adjacent * TIMES["adjacent"] + always
+            blend = SLOT_WEIGHTS["slot"] + adjacent * SLOT_WEIGHTS["adjacent"] + always
             return cls((blend @ by_slot(task)).astype(np.float32))
 
         return tuned(task, make, adjacent=(0.3, 0, 1, 3), always=(0.01, 0.001, 0.05, 0.3))

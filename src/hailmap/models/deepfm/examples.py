@@ -21,7 +21,7 @@ class Examples(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingSet:
-    sides: dict[str, FieldGroup]
+    groups: dict[str, FieldGroup]
     size: int
     draw: Callable[[Array, np.random.Generator], Examples]
     """Makes the examples with the given numbers, from 0 to `size`."""

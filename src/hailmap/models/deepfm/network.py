@@ -1,6 +1,6 @@
 """DeepFM's forward pass, written once over an array namespace: JAX trains, NumPy answers.
 
-Fields are grouped into sides, such as the driver, the slot and the area. The linear part, the FM
+Fields are grouped into groups, such as the driver, the slot and the area. The linear part, the FM
 and the first deep layer are all sums over fields, so a side reduces to one short code for each of
 its entities. A row then costs a sum of codes and the layers after the first, whatever the number
 of fields, and no table of rows is ever stored.
@@ -42,7 +42,7 @@ class Code(NamedTuple):
     """The side's share of the first deep layer."""
 
 
-def side(*ids: Ints, numbers: Floats | None = None) -> FieldGroup:
+def field_group(*ids: Ints, numbers: Floats | None = None) -> FieldGroup:
     """Declare a side from its categorical fields, each counted from 0, and its numeric ones."""
     size = len(ids[0] if numbers is None else numbers)
     first = np.cumsum([0, *(field.max() + 1 for field in ids)])[:-1]
@@ -53,7 +53,7 @@ def side(*ids: Ints, numbers: Floats | None = None) -> FieldGroup:
 
 
 def initial_weights(
-    sides: dict[str, FieldGroup], embedding: int, layers: Sequence[int], rng: np.random.Generator
+    groups: dict[str, FieldGroup], embedding: int, layers: Sequence[int], rng: np.random.Generator
 ) -> dict[str, Weights]:
     """With no `layers`, the network is a plain FM."""
 
@@ -64,7 +64,7 @@ def initial_weights(
     for n, (ins, outs) in enumerate(zip(layers, [*layers[1:], 1], strict=False)):
         weights[HEAD] |= {f"b{n}": normal(0, ins), f"w{n}": normal(ins**-0.5, ins, outs)}
     width = layers[0] if layers else 0
-    for name, (ids, numbers) in sides.items():
+    for name, (ids, numbers) in groups.items():
         # Column 0 of an embedding is its linear weight.
         weights[name] = {
             "ids": normal(0.02, ids.max(initial=-1) + 1, 1 + embedding),
@@ -139,8 +139,10 @@ class Network:
     codes: dict[str, Code]
 
     @classmethod
-    def of(cls, weights: dict[str, Weights], sides: dict[str, FieldGroup]) -> "Network":
-        return cls(weights[HEAD], {name: encode(np, weights[name], sides[name]) for name in sides})
+    def of(cls, weights: dict[str, Weights], groups: dict[str, FieldGroup]) -> "Network":
+        return cls(
+            weights[HEAD], {name: encode(np, weights[name], groups[name]) for name in groups}
+        )
 
     def logits(self, rows: dict[str, Ints]) -> Floats:
         """`rows` holds, for each side, entity numbers that broadcast together."""

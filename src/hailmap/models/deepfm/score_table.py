@@ -9,7 +9,7 @@ import numpy as np
 from numpy._core._multiarray_umath import __cpu_features__
 
 from hailmap.arrays import Floats, Ints
-from hailmap.geo.clock import SLOTS
+from hailmap.geo.slots import SLOTS
 from hailmap.models.deepfm.devices import device_named
 from hailmap.models.deepfm.network import Array, Network, forward, pick
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from hailmap.arrays import Floats, Ints
 from hailmap.features.task import ANYONE, Pickups, Task
-from hailmap.geo.clock import SLOTS
+from hailmap.geo.slots import SLOTS
 from hailmap.models.deepfm.examples import Examples, TrainingSet
 from hailmap.models.deepfm.negatives import NegativeSampler
-from hailmap.models.deepfm.network import FieldGroup, Network, side
+from hailmap.models.deepfm.network import FieldGroup, Network, field_group
 from hailmap.models.scorer import Rows
 from hailmap.progress import Progress
 from hailmap.settings import Learning
@@ -19,9 +19,9 @@ ANONYMOUS_SHARE = 0.15
 """This share of examples hides its driver, which teaches the answer for unknown drivers."""
 
 
-def slot_side() -> FieldGroup:
+def slot_fields() -> FieldGroup:
     slot = np.arange(SLOTS)
-    return side(slot % 24, slot // 24, slot)
+    return field_group(slot % 24, slot // 24, slot)
 
 
 def asking_rows(pickups: Pickups, chosen: Ints, rng: np.random.Generator) -> dict[str, Ints]:
@@ -47,31 +47,31 @@ class DeepFM:
         whole = cls.lesson(task, task)
         lessons = cls.lesson(earlier, earlier), cls.lesson(later, earlier), whole
         weights = train(*lessons, TrainingOptions.of(settings, "choice", cls.deep), progress)
-        return cls(Network.of(weights, whole.sides))
+        return cls(Network.of(weights, whole.groups))
 
     @classmethod
-    def sides(cls, known: Task) -> dict[str, FieldGroup]:
+    def groups(cls, known: Task) -> dict[str, FieldGroup]:
         attributes = known.attributes() if "A" in cls.contexts else None
         return {
-            "driver": side(np.arange(known.drivers)),
-            **({"slot": slot_side()} if "T" in cls.contexts else {}),
-            "place": side(np.arange(len(known.places)), numbers=attributes),
+            "driver": field_group(np.arange(known.drivers)),
+            **({"slot": slot_fields()} if "T" in cls.contexts else {}),
+            "place": field_group(np.arange(len(known.places)), numbers=attributes),
         }
 
     @classmethod
     def lesson(cls, task: Task, known: Task) -> TrainingSet:
         """Set each pick-up of `task` among sampled rivals. Features come from `known` alone."""
         pickups, group = task.pickups, task.places.group
-        urns = NegativeSampler.of(group, known.counts() + 0.5)
+        sampler = NegativeSampler.of(group, known.counts() + 0.5)
 
         def draw(chosen: Ints, rng: np.random.Generator) -> Examples:
             picked = pickups.place[chosen]
-            place = np.column_stack([picked, urns.draw(group[picked], cls.rivals, rng)])
+            place = np.column_stack([picked, sampler.draw(group[picked], cls.rivals, rng)])
             rows = asking_rows(pickups, chosen, rng) | {"place": place}
             # Taking off the log chance of being drawn makes the logit that of the full softmax.
-            return Examples(rows, -urns.log_chance[place], np.zeros((len(place), 0)))
+            return Examples(rows, -sampler.log_chance[place], np.zeros((len(place), 0)))
 
-        return TrainingSet(cls.sides(known), len(pickups), draw)
+        return TrainingSet(cls.groups(known), len(pickups), draw)
 
     def score(self, rows: Rows) -> Floats:
         return np.exp(self.network.logits(rows._asdict()))

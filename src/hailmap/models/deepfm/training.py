@@ -64,32 +64,32 @@ class TrainingOptions:
 
 
 def logits(
-    weights: dict[str, Weights], sides: dict[str, FieldGroup], rows: dict[str, Array]
+    weights: dict[str, Weights], groups: dict[str, FieldGroup], rows: dict[str, Array]
 ) -> Array:
     """The training forward pass. A side is encoded whole where that is less work."""
     codes = [
         pick(encode(jnp, weights[name], fields), rows[name])
         if len(fields.ids) < rows[name].size
         else encode(jnp, weights[name], FieldGroup(*(x[rows[name]] for x in fields)))
-        for name, fields in sides.items()
+        for name, fields in groups.items()
     ]
     return forward(jnp, weights[HEAD], codes)
 
 
-def _loss(loss: str, weights: Any, sides: dict[str, FieldGroup], batch: Examples) -> Array:
-    predicted = logits(weights, sides, batch.rows) + batch.offset
+def _loss(loss: str, weights: Any, groups: dict[str, FieldGroup], batch: Examples) -> Array:
+    predicted = logits(weights, groups, batch.rows) + batch.offset
     return LOSSES[loss](predicted, batch.target).mean()
 
 
 @partial(jax.jit, static_argnums=0, compiler_options=QUICK)
 def _epoch(
-    loss: str, state: Any, sides: Any, batches: Examples, steps: int, rate: float, penalty: float
+    loss: str, state: Any, groups: Any, batches: Examples, steps: int, rate: float, penalty: float
 ) -> Any:
     """`steps` is traced, so that one compilation serves the earlier days and then all days."""
 
     def objective(weights: Any, batch: Examples) -> Array:
-        prior = sum((weights[name]["ids"] ** 2).sum() for name in sides)
-        return _loss(loss, weights, sides, batch) + 0.5 * penalty * prior
+        prior = sum((weights[name]["ids"] ** 2).sum() for name in groups)
+        return _loss(loss, weights, groups, batch) + 0.5 * penalty * prior
 
     def step(n: Array, state: Any) -> Any:
         weights, moments, average = state
@@ -102,8 +102,8 @@ def _epoch(
 
 
 @partial(jax.jit, static_argnums=0, compiler_options=QUICK)
-def _mean_loss(loss: str, weights: Any, sides: Any, batches: Examples) -> Array:
-    return jax.lax.map(partial(_loss, loss, weights, sides), batches).mean()
+def _mean_loss(loss: str, weights: Any, groups: Any, batches: Examples) -> Array:
+    return jax.lax.map(partial(_loss, loss, weights, groups), batches).mean()
 
 
 def _batched(lesson: TrainingSet, batch: int, room: int, rng: np.random.Generator) -> Examples:
@@ -134,22 +134,22 @@ class State(NamedTuple):
 
 def epochs(
     lesson: TrainingSet,
-    recipe: TrainingOptions,
+    options: TrainingOptions,
     batch: int,
     room: int = 0,
     start: State | None = None,
 ) -> Iterator[State]:
     """Yield the state after each epoch, without end."""
-    rng, steps = np.random.default_rng(recipe.seed), _steps(lesson, batch)
+    rng, steps = np.random.default_rng(options.seed), _steps(lesson, batch)
     if start is None:
-        weights = initial_weights(lesson.sides, recipe.embedding, recipe.layers, rng)
+        weights = initial_weights(lesson.groups, options.embedding, options.layers, rng)
         zeros = jax.tree.map(np.zeros_like, weights)
         start = State(weights, optax.ScaleByAdamState(np.int32(0), zeros, zeros), weights)
-    state, sides = jax.device_put((start, lesson.sides), device_named(recipe.device))
-    rate, penalty = recipe.learning_rate, recipe.id_penalty / lesson.size
+    state, groups = jax.device_put((start, lesson.groups), device_named(options.device))
+    rate, penalty = options.learning_rate, options.id_penalty / lesson.size
     batches = _batched(lesson, batch, max(room, steps), rng)
     while True:
-        state = _epoch(recipe.loss, state, sides, batches, steps, rate, penalty)
+        state = _epoch(options.loss, state, groups, batches, steps, rate, penalty)
         # JAX does not wait for the epoch, so the next one is drawn meanwhile.
         batches = _batched(lesson, batch, max(room, steps), rng)
         yield state
@@ -159,24 +159,24 @@ def train(
     earlier: TrainingSet,
     later: TrainingSet,
     whole: TrainingSet,
-    recipe: TrainingOptions,
+    options: TrainingOptions,
     progress: Progress = silent,
 ) -> dict[str, Weights]:
     """Learn from `earlier` while that helps on `later`, and then go on a little with `whole`."""
-    batch = min(recipe.max_batch, 2 ** max(4, (whole.size // MIN_STEPS).bit_length() - 1))
+    batch = min(options.max_batch, 2 ** max(4, (whole.size // MIN_STEPS).bit_length() - 1))
     room, best, least, kept, epoch = _steps(whole, batch), 0, math.inf, None, 0
     if earlier.size and later.size:
-        checks = _batched(later, batch, _steps(later, batch), np.random.default_rng(recipe.seed))
-        trained = islice(epochs(earlier, recipe, batch, room), recipe.max_epochs)
+        checks = _batched(later, batch, _steps(later, batch), np.random.default_rng(options.seed))
+        trained = islice(epochs(earlier, options, batch, room), options.max_epochs)
         for epoch, state in enumerate(trained, 1):
-            loss = float(_mean_loss(recipe.loss, state.average, later.sides, checks))
-            if loss < least - recipe.min_gain:
+            loss = float(_mean_loss(options.loss, state.average, later.groups, checks))
+            if loss < least - options.min_gain:
                 best, least, kept = epoch, loss, state
             progress("Training", epoch, best + PATIENCE + LAST_EPOCHS)
             if epoch >= best + PATIENCE:
                 break
     more = min(max(best, 1), LAST_EPOCHS)
-    for done, kept in enumerate(islice(epochs(whole, recipe, batch, room, kept), more), 1):  # noqa: B007, B020
+    for done, kept in enumerate(islice(epochs(whole, options, batch, room, kept), more), 1):  # noqa: B007, B020
         progress("Training", epoch + done, epoch + more)
     assert kept
     return jax.tree.map(np.array, kept.average)

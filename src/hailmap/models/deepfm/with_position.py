@@ -10,7 +10,7 @@ from hailmap.features.task import Task
 from hailmap.geo.distance import distance_m, in_space
 from hailmap.models.deepfm.examples import Examples, TrainingSet
 from hailmap.models.deepfm.negatives import NegativeSampler
-from hailmap.models.deepfm.network import Network, side
+from hailmap.models.deepfm.network import Network, field_group
 from hailmap.models.deepfm.stc import DeepFM, asking_rows
 from hailmap.models.scorer import Rows
 from hailmap.progress import Progress
@@ -57,11 +57,11 @@ class PositionedDeepFM:
         earlier, later = task.split()
         before, after = _lessons(earlier, earlier, later)
         (whole,) = _lessons(task, task)
-        recipe = replace(
+        options = replace(
             TrainingOptions.of(settings, "choice"), max_batch=MAX_BATCH, min_gain=MIN_GAIN
         )
-        weights = train(before, after, whole, recipe, progress)
-        return cls(Network.of(weights, whole.sides), places.lat, places.lon)
+        weights = train(before, after, whole, options, progress)
+        return cls(Network.of(weights, whole.groups), places.lat, places.lon)
 
     def score(self, rows: Rows) -> Floats:
         fields = rows._asdict()
@@ -89,10 +89,10 @@ def _lessons(known: Task, *tasks: Task) -> list[TrainingSet]:
     lat, lon, start = places.lat, places.lon, origins[group]
     apart_m = distance_m(lat[start], lon[start], lat[near], lon[near])
     pair_keys, rings = group * len(places) + near, ring(apart_m)
-    urns = NegativeSampler.of(group, counts[near] * np.exp(log_decay(apart_m)))
-    sides = DeepFM.sides(known)
-    sides["origin"] = sides["place"]
-    sides["ring"] = side(np.arange(RINGS), numbers=np.linspace(-1.5, 1.5, RINGS)[:, None])
+    sampler = NegativeSampler.of(group, counts[near] * np.exp(log_decay(apart_m)))
+    groups = DeepFM.groups(known)
+    groups["origin"] = groups["place"]
+    groups["ring"] = field_group(np.arange(RINGS), numbers=np.linspace(-1.5, 1.5, RINGS)[:, None])
 
     def lesson(task: Task) -> TrainingSet:
         start = origins.searchsorted(task.pickups.origin)
@@ -103,7 +103,7 @@ def _lessons(known: Task, *tasks: Task) -> list[TrainingSet]:
 
         def draw(chosen: Ints, rng: np.random.Generator) -> Examples:
             chosen = examples[chosen]
-            rivals = urns.draw(group[pair[chosen]], DeepFM.rivals, rng)
+            rivals = sampler.draw(group[pair[chosen]], DeepFM.rivals, rng)
             pairs = np.column_stack([pair[chosen], rivals])
             place, cab = (
                 near[pairs],
@@ -111,11 +111,11 @@ def _lessons(known: Task, *tasks: Task) -> list[TrainingSet]:
             )
             rows = {"origin": pickups.origin[chosen, None], "place": place, "ring": rings[pairs]}
             decay = log_decay(distance_m(*cab, places.lat[place], places.lon[place]))
-            offset = decay - urns.log_chance[pairs]
+            offset = decay - sampler.log_chance[pairs]
             return Examples(
                 asking_rows(pickups, chosen, rng) | rows, offset, np.zeros((len(pairs), 0))
             )
 
-        return TrainingSet(sides, len(examples), draw)
+        return TrainingSet(groups, len(examples), draw)
 
     return list(map(lesson, tasks))
