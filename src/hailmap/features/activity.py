@@ -9,14 +9,16 @@ from typing import Self
 import polars as pl
 from polars import col
 
+from hailmap.errors import InputError
 from hailmap.features import movement
 from hailmap.geo.clock import Clock
 from hailmap.geo.grid import Grid
+from hailmap.geo.hexagons import Hexagons
 from hailmap.geo.holidays import city_clock
-from hailmap.geo.zones import Tiling
+from hailmap.geo.tiling import Tiling
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
-from hailmap.settings import Settings
+from hailmap.settings import Preparing, Settings
 from hailmap.trips.checks import check_sound
 from hailmap.trips.engines.job import open_job
 from hailmap.trips.stretches import Stretches, in_order
@@ -109,11 +111,21 @@ def _sorted_sums(table: pl.DataFrame) -> pl.DataFrame:
     return movement.summed(table).sort(name for name in movement.KEYS if name in table.columns)
 
 
+def regular_tiling(settings: Preparing | Settings) -> Tiling:
+    """The hexagons or the grid that the settings ask for."""
+    if settings.h3 is None:
+        return Grid(settings.cell_m)
+    if settings.zones:
+        raise InputError("The areas are either hexagons or zones: drop --h3 or --zones.")
+    return Hexagons(settings.h3)
+
+
 def read_activity(
     source: Input, settings: Settings, progress: Progress = silent, detail: Detail = Detail.DAYS
 ) -> Activity:
+    tiling = regular_tiling(settings)
     job = open_job(source, settings)
-    tiling = job.inputs.zones or Grid(settings.cell_m)
+    tiling = job.inputs.zones or tiling
     clock = city_clock(job.inputs.timezone, settings.country)
     tables = collected(
         job.run(partial(digest, tiling, clock, job.inputs.rows_estimate, detail), progress)

@@ -46,7 +46,7 @@ class City:
         if len(known) > limits.AREAS:
             raise InputError(
                 f"The data covers {len(known):,} areas, and the limit is {limits.AREAS:,}. "
-                "Give a larger --cell-m, or a smaller --city-radius-m."
+                "Give a larger --cell-m, a lower --h3, or a smaller --city-radius-m."
             )
         return Areas(tiling, known[known >= 0])
 

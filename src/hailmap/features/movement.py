@@ -8,7 +8,7 @@ from hailmap.arrays import Floats, Ints
 from hailmap.geo.clock import HOUR_S, Clock
 from hailmap.geo.distance import east_of
 from hailmap.geo.grid import STREETS
-from hailmap.geo.zones import Tiling
+from hailmap.geo.tiling import Tiling
 
 KEYS = ("time", "day", "key", "to")
 SHARD_ROWS = 1_000_000
@@ -46,7 +46,7 @@ def _steps(legs: pl.DataFrame, tiling: Tiling) -> tuple[Ints, Floats, Floats, In
 
     Gives each step's leg, its share of the leg, the share still to go, and its cell.
     """
-    count = np.minimum(legs["leg_m"].to_numpy() * (STEPS_A_CELL / tiling.cell_m), MAX_STEPS - 1)
+    count = np.minimum(legs["leg_m"].to_numpy() * (STEPS_A_CELL / tiling.size_m), MAX_STEPS - 1)
     count = count.astype(np.int64) + 1
     leg = np.repeat(np.arange(legs.height), count)
     share = (1 / count)[leg]
@@ -113,7 +113,7 @@ def summed(table: pl.DataFrame) -> pl.DataFrame:
     """Merge the rows of one of these tables that are about the same place and time."""
     keys, shards = [name for name in KEYS if name in table.columns], table.height // SHARD_ROWS + 1
     # A large table goes shard by shard, as grouping takes several times its input's memory.
-    parts = (table.filter(col("key") % shards == shard) for shard in range(shards))
+    parts = (table.filter(col("key").hash() % shards == shard) for shard in range(shards))
     sums = (part.lazy().group_by(keys).sum() for part in (parts if shards > 1 else [table]))
     return pl.concat(one.collect(engine="streaming") for one in sums)
 

@@ -23,9 +23,8 @@ from filelock import FileLock
 
 from hailmap.atomic_write import replacing
 from hailmap.errors import InputError
-from hailmap.features.activity import TABLES, Activity, Detail, collected, digest
+from hailmap.features.activity import TABLES, Activity, Detail, collected, digest, regular_tiling
 from hailmap.geo.clock import DAY_S, HOUR_S, Clock
-from hailmap.geo.grid import Grid
 from hailmap.geo.holidays import city_clock
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
@@ -41,7 +40,7 @@ from hailmap.trips.tally import ALWAYS, CARRIED, TIME, Tally, Window
 VERSION = 1
 INDEX = "hailmap-days.json"
 TOO_EARLY = "before the prepared days"
-FIXED = [*(item.name for item in fields(Cleaning)), "cell_m"]
+FIXED = [*(item.name for item in fields(Cleaning)), "cell_m", "h3"]
 """Days can be added together only if these settings are the same."""
 
 
@@ -99,7 +98,7 @@ def prepare(
         )
         settled_s = max(start_s, census.bulk_end_s() - settings.context_s)
         clock, days = city_clock(inputs.timezone), [day for day in index["days"] if day["final"]]
-        reduce = partial(digest, Grid(settings.cell_m), clock, inputs.rows_estimate, Detail.DAYS)
+        reduce = partial(digest, regular_tiling(settings), clock, inputs.rows_estimate, Detail.DAYS)
         for final, window in (
             (True, Window(start_s, settled_s)),
             (False, Window(settled_s, ALWAYS.stop_s)),
@@ -161,7 +160,7 @@ def read_prepared(source: Any, settings: Settings) -> Activity:
     tally = Tally.of(one for one in index["additions"] if one["last_s"] > clock.midnight(first))
     joined = collected([[pl.concat(parts) for parts in tables.values()]])
     check_sound(str(folder), tally, joined[0])
-    return Activity(Grid(settings.cell_m), clock, tally, *joined)
+    return Activity(regular_tiling(settings), clock, tally, *joined)
 
 
 def _index(folder: Path, settings: Preparing | Settings) -> dict[str, Any]:
@@ -172,7 +171,7 @@ def _index(folder: Path, settings: Preparing | Settings) -> dict[str, Any]:
         raise InputError(f"{folder / INDEX}: damaged ({error}). Prepare a new folder.") from error
     if newer:
         raise InputError(f"{folder}: has format version {index['version']}. Upgrade hailmap.")
-    for name, value in index["settings"].items():
+    for name, value in ({"h3": None} | index["settings"]).items():
         if getattr(settings, name) != value:
             raise InputError(
                 f"{folder}: was prepared with --{name.replace('_', '-')} {value}. Give the same."

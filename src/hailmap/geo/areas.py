@@ -1,4 +1,4 @@
-"""The areas that a model knows, numbered from south to north."""
+"""The areas that a model knows, numbered in the order of their keys."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,14 +7,16 @@ import numpy as np
 
 from hailmap.arrays import Floats, Ints
 from hailmap.geo.distance import DEGREE_M, distance_m
-from hailmap.geo.zones import Tiling
+from hailmap.geo.tiling import Tiling
 
 
 @dataclass(frozen=True)
 class Areas:
+    """Some of a tiling's areas."""
+
     tiling: Tiling
     keys: Ints
-    """Sorted, which also sorts the centres by latitude."""
+    """Sorted. An area's number is its place here."""
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -27,10 +29,11 @@ class Areas:
     def circle(self) -> tuple[float, float, float]:
         """The latitude, longitude and radius in metres of a circle around all areas."""
         lats, lons = self.centres
-        lat, lon = float(lats[len(self) // 2]), float(np.sort(lons)[len(self) // 2])
+        lat, lon = float(np.sort(lats)[len(self) // 2]), float(np.sort(lons)[len(self) // 2])
         return lat, lon, float(distance_m(lat, lon, lats, lons).max())
 
     def names(self, area: Ints) -> list[str]:
+        """The ID of each area."""
         return self.tiling.names(self.keys[area])
 
     def number(self, keys: Ints) -> Ints:
@@ -52,9 +55,19 @@ class Areas:
         return area, away_m
 
     def within(self, lat: float, lon: float, radius_m: float) -> tuple[Ints, Floats]:
-        """The areas whose centres lie within a radius, and their distances."""
+        """The areas whose centres lie within a radius, by number, and their distances."""
         lats, lons = self.centres
-        south, north = lats.searchsorted([lat - radius_m / DEGREE_M, lat + radius_m / DEGREE_M])
-        metres = distance_m(lat, lon, lats[south:north], lons[south:north])
-        near = np.flatnonzero(metres <= radius_m)
-        return near + south, metres[near]
+        order, sorted_lats = self._by_latitude
+        reach = radius_m / DEGREE_M
+        south, north = sorted_lats.searchsorted([lat - reach, lat + reach])
+        band = np.sort(order[south:north])
+        metres = distance_m(lat, lon, lats[band], lons[band])
+        near = metres <= radius_m
+        return band[near], metres[near]
+
+    @cached_property
+    def _by_latitude(self) -> tuple[Ints, Floats]:
+        """The areas from south to north, and their latitudes."""
+        lats, _ = self.centres
+        order = np.argsort(lats)
+        return order, lats[order]

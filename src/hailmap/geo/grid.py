@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ BAND_M = 100_000
 
 @dataclass(frozen=True)
 class Grid:
-    """Rows count north from the South Pole, and columns east from the date line.
+    """A `Tiling` of squares. Rows count north from the South Pole, columns east from the date line.
 
     Rows share their columns within bands of 100 km. That keeps cells in line, and square to
     within 1.5 % up to 60 degrees of latitude.
@@ -23,7 +24,12 @@ class Grid:
     cell_m: float
 
     @property
+    def size_m(self) -> float:
+        return self.cell_m
+
+    @property
     def height(self) -> float:
+        """Of a cell, in degrees."""
         return self.cell_m / DEGREE_M
 
     @cached_property
@@ -34,6 +40,7 @@ class Grid:
         return rows, self.height / np.maximum(np.cos(np.radians(middle)), 0.01)
 
     def width(self, row: Ints) -> Floats:
+        """Of the cells in each row, in degrees."""
         rows, widths = self._bands
         return widths.take(row // rows)
 
@@ -42,21 +49,20 @@ class Grid:
         row = ((lat + 90) / self.height).astype(np.int64)
         return row << COLUMN_BITS | ((lon + 180) / self.width(row)).astype(np.int64)
 
-    def centre(self, key: Ints) -> tuple[Floats, Floats]:
-        row, column = np.divmod(key, 1 << COLUMN_BITS)
+    def centre(self, keys: Ints) -> tuple[Floats, Floats]:
+        row, column = np.divmod(keys, 1 << COLUMN_BITS)
         return (row + 0.5) * self.height - 90, (column + 0.5) * self.width(row) - 180
 
-    def bounds(self, key: Ints) -> tuple[Floats, Floats, Floats, Floats]:
-        """West, south, east and north."""
-        (lat, lon), across, up = (
-            self.centre(key),
-            self.width(key >> COLUMN_BITS) / 2,
-            self.height / 2,
-        )
-        return lon - across, lat - up, lon + across, lat + up
+    def outlines(self, keys: Ints) -> Any:
+        import shapely
 
-    def names(self, key: Ints) -> list[str]:
-        row, column = np.divmod(key, 1 << COLUMN_BITS)
+        lat, lon = self.centre(keys)
+        across = self.width(keys >> COLUMN_BITS) / 2
+        up = self.height / 2
+        return shapely.box(lon - across, lat - up, lon + across, lat + up)
+
+    def names(self, keys: Ints) -> list[str]:
+        row, column = np.divmod(keys, 1 << COLUMN_BITS)
         return [f"r{r}c{c}" for r, c in zip(row.tolist(), column.tolist(), strict=True)]
 
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from hailmap.arrays import Floats, Ints
 from hailmap.geo.distance import DEGREE_M
-from hailmap.geo.grid import Grid
 
 
 @dataclass(frozen=True)
 class Zones:
-    """A zone's key is its number, from south to north."""
+    """A `Tiling` whose keys are places in `ids`."""
 
     ids: list[str]
     lat: Floats
@@ -40,6 +39,10 @@ class Zones:
         side_m = DEGREE_M * np.sqrt(np.median(shapely.area(merged) * np.cos(np.radians(lat))))
         wkb = np.frombuffer(shapely.geometrycollections(merged[order]).wkb, np.uint8)
         return cls(names[order].tolist(), lat[order], lon[order], wkb, float(side_m))
+
+    @property
+    def size_m(self) -> float:
+        return self.cell_m
 
     @cached_property
     def shapes(self) -> Any:
@@ -70,11 +73,13 @@ class Zones:
                 key[rows[shapely.intersects_xy(self.shapes[zone], lon[rows], lat[rows])]] = zone
         return key
 
-    def centre(self, key: Ints) -> tuple[Floats, Floats]:
-        return self.lat[key], self.lon[key]
+    def centre(self, keys: Ints) -> tuple[Floats, Floats]:
+        return self.lat[keys], self.lon[keys]
 
-    def names(self, key: Ints) -> list[str]:
-        return [self.ids[k] for k in key.tolist()]
+    def names(self, keys: Ints) -> list[str]:
+        return [self.ids[key] for key in keys.tolist()]
 
+    def outlines(self, keys: Ints) -> Any:
+        import shapely
 
-Tiling = Grid | Zones
+        return shapely.orient_polygons(self.shapes[keys])

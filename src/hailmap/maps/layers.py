@@ -7,7 +7,7 @@ import numpy as np
 from hailmap.advice.model import Model
 from hailmap.advice.ranking import THIN_PICKUPS
 from hailmap.arrays import Floats, Ints
-from hailmap.geo.grid import STREETS, Grid
+from hailmap.geo.grid import STREETS
 from hailmap.geo.slots import SLOTS
 
 MAP_AREAS = 6000
@@ -28,11 +28,8 @@ def outlines(model: Model, area: Ints) -> list[dict[str, Any]]:
     """GeoJSON geometries."""
     import shapely
 
-    tiling, keys = model.areas.tiling, model.areas.keys[area]
-    if isinstance(tiling, Grid):
-        shapes = shapely.box(*tiling.bounds(keys))
-    else:
-        shapes = shapely.orient_polygons(shapely.simplify(tiling.shapes[keys], OUTLINE_DEGREES))
+    shapes = model.areas.tiling.outlines(model.areas.keys[area])
+    shapes = shapely.simplify(shapes, OUTLINE_DEGREES)
     rounded = shapely.transform(shapes, lambda degrees: degrees.round(6))
     return [shape.__geo_interface__ for shape in rounded]
 
