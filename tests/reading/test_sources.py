@@ -1,8 +1,12 @@
+import bz2
 import gzip
+import io
+import lzma
 import zipfile
 
 import polars as pl
 import pytest
+from xopen import xopen
 
 from hailmap.errors import InputError
 from hailmap.reading.inputs import open_inputs
@@ -44,3 +48,30 @@ def test_a_damaged_file_is_refused_and_not_skipped(tmp_path, content):
 def test_a_missing_path(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         drivers(tmp_path / "*.csv")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "level"), [*(("bz2", level) for level in range(1, 10)), ("xz", 6), ("zst", 3)]
+)
+def test_each_compression(tmp_path, suffix, level):
+    (tmp_path / "a.csv").write_bytes(TRACE)
+    with xopen(tmp_path / f"b.csv.{suffix}", "wb", level, threads=0) as file:
+        file.write(TRACE)
+    assert drivers(tmp_path) == ["a", "b"]
+
+
+def test_a_wrong_extension_does_not_matter(tmp_path):
+    (tmp_path / "a.gz").write_bytes(TRACE)
+    (tmp_path / "b.gz").write_bytes(bz2.compress(lzma.compress(TRACE)))
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("c.xz", TRACE)
+    (tmp_path / "fleet.bz2").write_bytes(gzip.compress(packed.getvalue()))
+    assert drivers(tmp_path) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("codec", [gzip, bz2, lzma])
+def test_damage_inside_a_compressed_file_is_refused(tmp_path, codec):
+    packed = codec.compress(TRACE * 100)
+    (tmp_path / "a").write_bytes(packed[:10] + b"\xff" * 20 + packed[30:])
+    with pytest.raises(InputError, match="a: cannot be read"):
+        drivers(tmp_path)

@@ -25,7 +25,7 @@ STAGE = "Reading"
 LOCATING_FILES = 5
 POLYLINE_ROWS = 20_000
 SCHEMAS = {"flag": FIX, "order": ORDER_FIX, "stay": BARE_FIX}
-COMPRESSED = (".gz", ".bz2", ".xz")
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
 
 @dataclass(frozen=True)

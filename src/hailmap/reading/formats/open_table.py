@@ -20,13 +20,13 @@ from hailmap.reading.formats.table import (
     NoTableError,
     Table,
     check_width,
+    column_numbers,
     find_header,
     no_rows,
     not_empty,
-    positions,
     tidy,
 )
-from hailmap.reading.formats.text import Delimited
+from hailmap.reading.formats.text import TextTable
 from hailmap.reading.parse.times import numeric_dates
 from hailmap.settings import Format
 
@@ -47,7 +47,8 @@ class Framed:
         self.name, self.header, self.skip = name, header, skip
         with _explained(name):
             check_width(name, width := frame.collect_schema().len())
-            self.frame = frame.select(pl.nth(at).alias(n) for at, n in enumerate(positions(width)))
+            names = column_numbers(width)
+            self.frame = frame.select(pl.nth(at).alias(name) for at, name in enumerate(names))
             self.rows_estimate: int = frame.select(pl.len()).collect().item()
             if not self.rows_estimate:
                 raise no_rows(header)
@@ -99,7 +100,7 @@ def _tables(source: Source, settings: Format, separators: dict[str, str]) -> lis
     if source.head.startswith(WORKBOOKS):
         return _sheets(source)
     try:
-        return [Delimited(source, settings, separators)]
+        return [TextTable(source, settings, separators)]
     except UnicodeError:
         if PurePath(source.name).suffix.lower() not in DATA_SUFFIXES:
             raise NoTableError("not text, Parquet or Excel") from None

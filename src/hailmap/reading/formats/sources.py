@@ -1,12 +1,9 @@
 """From what the user names to streams of bytes: folders, globs and archives."""
 
-import bz2
 import glob
-import gzip
-import lzma
+import io
 import os
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -15,6 +12,7 @@ from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
 
 import polars as pl
+from xopen import xopen
 
 from hailmap import limits
 from hailmap.errors import InputError
@@ -28,10 +26,9 @@ Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
 
 HEAD_BYTES = 1 << 16
 PACKING_RATIO = 5
-COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+"""A guess at how many times smaller compression makes a file, for the progress bar."""
 ZIP = b"PK\x03\x04"
 WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 @dataclass(frozen=True)
@@ -135,12 +132,12 @@ def _unpack(
     if depth > limits.NESTING:
         raise InputError(f"{name}: packed over {limits.NESTING} times. Unpack it first.")
     with _opened(name, opener) as stream:
+        compressed = xopen(stream, "rb", threads=0) is not stream
         head = stream.read(HEAD_BYTES)
         members = zipfile.ZipFile(stream).infolist() if head.startswith(ZIP) else []
-    codec = next((codec for magic, codec in COMPRESSIONS.items() if head.startswith(magic)), None)
     check_unpacked(name, total := sum(member.file_size for member in members), most_bytes)
-    if codec:
-        inner = partial(_decompressed, opener, codec)
+    if compressed:
+        inner = partial(_decompressed, opener)
         yield from _unpack(name, inner, size * PACKING_RATIO, most_bytes, None, depth + 1)
     elif members and not any(member.filename in WORKBOOK_PARTS for member in members):
         for member in sorted(members, key=lambda member: member.filename):
@@ -160,26 +157,30 @@ def _opened(name: str, opener: Opener) -> Iterator[IO[bytes]]:
     try:
         with opener() as stream:
             yield stream
-    except DAMAGE as error:
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each decompressor has errors of its own, with no common base
         raise InputError(f"{name}: cannot be read ({error}). Copy or export it again.") from error
 
 
+# xopen goes by the extension of a stream that has a name, and otherwise by its content. So the
+# streams below have none.
+
+
 def _file(path: Path) -> IO[bytes]:
-    return path.open("rb")
+    raw = io.FileIO(path)
+    raw.name = ""
+    return io.BufferedReader(raw)
 
 
 @contextmanager
-def _decompressed(opener: Opener, codec: Any) -> Iterator[IO[bytes]]:
-    with opener() as packed, codec.open(packed) as stream:
+def _decompressed(opener: Opener) -> Iterator[IO[bytes]]:
+    with opener() as packed, xopen(packed, "rb", threads=0) as stream:
         yield stream
 
 
 @contextmanager
 def _member(opener: Opener, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
-    with opener() as packed, zipfile.ZipFile(packed) as archive:
-        try:
-            stream = archive.open(member)
-        except RuntimeError as error:  # a password, or a method that Python lacks
-            raise zipfile.BadZipFile(error) from error
-        with stream:
-            yield stream
+    with opener() as packed, zipfile.ZipFile(packed) as archive, archive.open(member) as stream:
+        stream.name = ""  # type: ignore[misc]
+        yield stream

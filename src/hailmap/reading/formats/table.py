@@ -63,7 +63,7 @@ class Table(Protocol):
         """`columns` and `line` of every row. Those in `numeric` may come already parsed."""
 
 
-def positions(width: int) -> list[str]:
+def column_numbers(width: int) -> list[str]:
     return [str(position + 1) for position in range(width)]
 
 

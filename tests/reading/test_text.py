@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from hailmap.reading.formats import text as delimited
+from hailmap.reading.formats import text
 from hailmap.reading.inputs import open_inputs
 from hailmap.settings import Reading
 
@@ -50,24 +50,24 @@ def test_however_it_is_saved(tmp_path, way):
 
 
 def test_chinese_in_gbk(tmp_path):
-    text = (
+    content = (
         "车牌号,定位时间,经度,纬度,载客状态\n川A12345,2016年11月1日 8:00:00,104.0817,30.657,重车\n"
     )
-    assert read(tmp_path, text.encode("gbk")).rows() == [
+    assert read(tmp_path, content.encode("gbk")).rows() == [
         ("川A12345", 1477958400, 30.657, 104.0817, True, 0, 2)
     ]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk", "utf-16"])
 def test_a_file_longer_than_what_is_sampled(tmp_path, encoding):
-    text = "车牌,时间,纬度,经度,状态\n" + "粤B12345,1700000000,22.682,113.796,重车\n" * 3000
-    fixes = read(tmp_path, text.encode(encoding))
+    content = "车牌,时间,纬度,经度,状态\n" + "粤B12345,1700000000,22.682,113.796,重车\n" * 3000
+    fixes = read(tmp_path, content.encode(encoding))
     assert fixes.group_by("driver", "occupied").len().rows() == [("粤B12345", True, 3000)]
 
 
 @pytest.mark.parametrize("block_bytes", [150, 1 << 20])
 def test_every_line_gives_a_row_with_its_number(tmp_path, monkeypatch, block_bytes):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", block_bytes)
     lines = [
         "Export",
         "driver,time,lat,lon,occupied,note",
@@ -99,3 +99,31 @@ def test_every_line_gives_a_row_with_its_number(tmp_path, monkeypatch, block_byt
 def test_a_row_with_too_many_cells_is_not_read_shifted(tmp_path):
     content = CLEAN + "007,2024-01-13 03:07:05,37,7734,-122.4134,1\n"
     assert read(tmp_path, content.encode())["lat"].to_list() == [37.7712, 37.7723, 37.7734, None]
+
+
+@pytest.mark.parametrize("driver", ["Łódź", "ü1", "Иван"])
+def test_accents_in_utf_8_are_not_taken_for_another_encoding(tmp_path, driver):
+    content = "driver,time,lat,lon\n" + f"{driver},1700000000,37.771,-122.411\n" * 50
+    assert set(read(tmp_path, content.encode())["driver"]) == {driver}
+
+
+def test_a_line_cut_short_among_quoted_ones_spoils_no_other(tmp_path):
+    header, first, second, third = QUOTED.splitlines()
+    fixes = read(tmp_path, "\n".join([header, first, second[:9], second, third]).encode())
+    assert fixes.drop_nulls().drop("file", "line").rows() == ROWS
+    assert fixes["line"].to_list() == [2, 3, 4, 5]
+
+
+def test_between_spaces_a_cell_may_be_empty_and_a_space_doubled(tmp_path):
+    lines = ["37.771 -122.411 0 1700000000", "37.772  1 1700000060", " 37.773  -122.4 1 1700000120"]
+    content = "\n".join(["lat lon occupied time", *lines, lines[0]])
+    assert read(tmp_path, content.encode()).select("lon", "time").rows()[1:3] == [
+        (None, 1700000060),
+        (-122.4, 1700000120),
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_encodings_of_plain_letters(tmp_path, encoding):
+    fixes = read(tmp_path, CLEAN.replace("é", "e").encode(encoding))
+    assert fixes["driver"].to_list() == ["007", "Jose", "007"]
