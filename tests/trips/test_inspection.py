@@ -68,10 +68,10 @@ def test_each_command_takes_its_own_keys(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("gap = 5", "unknown setting gap"),
+        ("gap = 5", "Unknown setting gap"),
         ('gap_s = "60"', "a whole number"),
         ("[[files]]\ndatum = 'bd09'", "match"),
-        ("[[files]]\nmatch = '*'\ngap_s = 60", "unknown setting gap_s"),
+        ("[[files]]\nmatch = '*'\ngap_s = 60", "Unknown setting gap_s"),
         ("gap_s", "not UTF-8 TOML"),
     ],
 )

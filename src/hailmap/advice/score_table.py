@@ -39,5 +39,5 @@ def score_table(
     areas = np.flatnonzero(model.advisable)
     if len(names) * SLOTS * len(areas) > TABLE_CELLS:
         raise InputError(f"The table would have over {TABLE_CELLS:,} cells. Give fewer drivers.")
-    logits = table_logits(network, numbers, areas, Learning(device=device).device)
+    logits = table_logits(network, numbers, areas, Learning.of({"device": device}).device)
     return ScoreTable(names, model.areas.names(areas), logits)

@@ -9,7 +9,6 @@ import shutil
 import signal
 import sys
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,7 +20,6 @@ from hailmap.cli.options import (
     Folder,
     Inputs,
     ModelFile,
-    NoPickup,
     Pois,
     with_settings,
 )
@@ -34,13 +32,15 @@ from hailmap.settings import (
     Extraction,
     Inspecting,
     Judging,
+    NoPickup,
     Preparing,
     Serving,
     Settings,
 )
+from hailmap.validation import declared
 
 INTERRUPTED = 130
-FOR_FILES = {item.name for item in fields(AskingMany)} - {item.name for item in fields(Asking)}
+FOR_FILES = declared(AskingMany).keys() - declared(Asking).keys()
 
 app = typer.Typer(
     help="Tells a vacant taxi where to go.",
@@ -160,7 +160,7 @@ def build(
 
 
 @app.command()
-@with_settings(AskingMany)
+@with_settings(AskingMany, NoPickup)
 def recommend(
     model: ModelFile,
     options: dict[str, Any],
@@ -175,9 +175,10 @@ def recommend(
         str | None, typer.Option(metavar="FILE", help="Many cabs: lat, lon, time, driver.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Where their answers go.")] = None,
-    no_pickup: NoPickup = None,
 ) -> None:
     """Say where a vacant cab, or each of a file of them, should go."""
+    zones = {"config": options.get("config"), "no_pickup": options.pop("no_pickup", None)}
+    no_pickup = NoPickup.of({key: path for key, path in zones.items() if path}).no_pickup
     if queries and out and not as_json and (lat, lon, time, driver) == (None,) * 4:
         from hailmap.reading.formats.write import table_format, write_table
 
@@ -245,7 +246,7 @@ def serve(model: ModelFile, options: dict[str, Any]) -> None:
     hailmap.serve(model, **options)
 
 
-def _load(path: Path, no_pickup: Path | None) -> "hailmap.Model":
+def _load(path: Path, no_pickup: str | None) -> "hailmap.Model":
     model = hailmap.load(path)
     return model.forbidding(no_pickup) if no_pickup else model
 

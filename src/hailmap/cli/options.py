@@ -2,31 +2,34 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import Field
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from hailmap.settings import Checked
+from hailmap.config import INPUT_FILES
+from hailmap.settings import HEADINGS, Options
+from hailmap.validation import choices, declared, value_type
 
 Command = Callable[..., None]
 Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or globs.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `hailmap build`.")]
 Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
-NoPickup = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="GeoJSON zones where pick-ups are forbidden.")
-]
 Config = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Settings in TOML. Options override them.")
 ]
 Pois = Annotated[str | None, typer.Option(metavar="FILE", help="Points of interest.")]
+KEYWORD = inspect.Parameter.KEYWORD_ONLY
+METAVARS = dict.fromkeys(INPUT_FILES, "FILE") | {"temp_dir": "DIR"}
 
 
-def with_settings(kind: type[Checked]) -> Callable[[Command], Command]:
+def with_settings(*classes: type[Options]) -> Callable[[Command], Command]:
     """Add `--config` and an option for each setting. Those given arrive as `options`."""
-    settings = [item for item in fields(kind) if item.metadata["about"]]
+    settings = sorted(
+        declared(*classes).values(), key=lambda item: HEADINGS.index(item.metadata["heading"])
+    )
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -39,27 +42,29 @@ def with_settings(kind: type[Checked]) -> Callable[[Command], Command]:
                     options[name] = value
             command(**values, options=options)
 
-        own = [
-            parameter.replace(kind=parameter.KEYWORD_ONLY)
-            for parameter in inspect.signature(command).parameters.values()
-            if parameter.name != "options"
+        own = inspect.signature(command).parameters.values()
+        parameters = [
+            *(one.replace(kind=KEYWORD) for one in own if one.name != "options"),
+            inspect.Parameter("context", KEYWORD, annotation=typer.Context),
+            inspect.Parameter("config", KEYWORD, default=None, annotation=Config),
+            *map(_option, settings),
         ]
-        keyword = inspect.Parameter.KEYWORD_ONLY
-        own.append(inspect.Parameter("context", keyword, annotation=typer.Context))
-        own.append(inspect.Parameter("config", keyword, default=None, annotation=Config))
-        for item in settings:
-            home = next(c for c in kind.__mro__ if item.name in inspect.get_annotations(c))
-            option = typer.Option(help=item.metadata["about"], rich_help_panel=home.__name__)
-            own.append(
-                inspect.Parameter(
-                    item.name,
-                    keyword,
-                    default=item.default,
-                    annotation=Annotated[item.type, option],
-                )
-            )
-        run.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {one.name: one.annotation for one in parameters}
         return run
 
     return decorate
+
+
+def _option(item: Field[Any]) -> inspect.Parameter:
+    """One setting as a parameter for Typer. Lists and choices stay text, for the validator."""
+    kind = value_type(item) if value_type(item) in (int, float, bool) else str
+    default = ",".join(item.default) if isinstance(item.default, tuple) else item.default
+    option = typer.Option(
+        help=item.metadata["about"],
+        metavar="|".join(choices(item)) or METAVARS.get(item.name),
+        rich_help_panel=item.metadata["heading"],
+    )
+    return inspect.Parameter(
+        item.name, KEYWORD, default=default, annotation=Annotated[kind, option]
+    )

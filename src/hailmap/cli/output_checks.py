@@ -11,7 +11,7 @@ from hailmap.settings import Settings
 
 
 def check_file(out: Path, options: dict[str, Any], *inputs: str | Path | None) -> None:
-    """An output must not replace an input, or land among them and be read the next time."""
+    """Refuse an output that cannot be written, replaces an input, or would be read as one."""
     named = {key: options[key] for key in ("config", *PATHS) if key in options}
     settings, target = Settings.of(named), out.resolve()
     side_files = (getattr(settings, key) for key in INPUT_FILES)
@@ -28,5 +28,6 @@ def check_file(out: Path, options: dict[str, Any], *inputs: str | Path | None) -
 def check_folder(
     out: Path, files: tuple[str, ...], options: dict[str, Any], *inputs: str | Path | None
 ) -> None:
+    """Check each of the `files` that a command writes into a folder."""
     for name in files:
         check_file(out / name, options, *inputs)

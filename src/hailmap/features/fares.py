@@ -1,16 +1,14 @@
 """What each trip took in."""
 
-import math
-
 import numpy as np
 import polars as pl
 from polars import col
 
 from hailmap.arrays import Floats
-from hailmap.errors import InputError
 from hailmap.features.pooling import SHARP, Pools
 from hailmap.features.task import Task
 from hailmap.geo.slots import SLOTS
+from hailmap.settings import Tariff
 
 PRIOR_TRIPS = 200
 RECORDED_SHARE = 0.5
@@ -18,12 +16,12 @@ WILD = 20
 """A recorded fare this many times the usual one for its minutes is a typing error."""
 
 
-def takings(trips: pl.DataFrame, tariff: str | None) -> tuple[Floats, str]:
+def takings(trips: pl.DataFrame, tariff: Tariff | None) -> tuple[Floats, str]:
     """The takings, and what they are: 'tariff', 'recorded fares' or 'occupied minutes'."""
     minutes, fare = (col("end_time") - col("start_time")) / 60, col("fare")
     paid = fare.is_finite() & (fare > 0)
     if tariff is not None:
-        base, a_km, a_min = parse_tariff(tariff)
+        base, a_km, a_min = tariff
         value, basis = base + a_km * col("distance_m") / 1000 + a_min * minutes, "tariff"
     elif trips.select(paid.sum()).item() > RECORDED_SHARE * trips.height:
         usual = (fare / (minutes + 1)).filter(paid).median() * (minutes + 1)
@@ -46,13 +44,3 @@ def by_origin(values: Floats, task: Task, pools: Pools) -> Floats:
         for x in (values / (mean or 1), None)
     )
     return pools.ratio(sums, counts, PRIOR_TRIPS, SHARP)[0] * mean
-
-
-def parse_tariff(tariff: str) -> tuple[float, float, float]:
-    try:
-        base, a_km, a_min = map(float, tariff.split(","))
-        if min(base, a_km, a_min) >= 0 and 0 < base + a_km + a_min < math.inf:
-            return base, a_km, a_min
-    except ValueError:
-        pass
-    raise InputError(f"tariff is {tariff!r}: give base, per km and per minute, as in 3.5,1.7,0.2.")

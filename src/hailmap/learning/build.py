@@ -15,7 +15,6 @@ from hailmap.config import PATHS
 from hailmap.errors import InputError
 from hailmap.features.activity import Detail, read_activity
 from hailmap.features.city import City, classified
-from hailmap.features.fares import parse_tariff
 from hailmap.features.points import point_task
 from hailmap.features.prepared_days import is_prepared, read_prepared
 from hailmap.geo.polygons import read_polygons
@@ -55,8 +54,6 @@ def read_city(
     # The small inputs go first, so that a fault in them does not wait for the traces.
     scorer_named(settings.method), scorer_named(settings.point_method)
     device_named(settings.device)
-    if settings.tariff is not None:
-        parse_tariff(settings.tariff)
     if settings.names:
         named_polygons(settings.names)
     if settings.no_pickup:

@@ -69,8 +69,7 @@ def create_app(path: Path, settings: Serving) -> FastAPI:
     _add_operation(app, holder)
     app.add_middleware(Guard, api_key=settings.api_key)
     if settings.cors:
-        origins = [origin.strip() for origin in settings.cors.split(",")]
-        app.add_middleware(CORSMiddleware, origins, ["GET", "POST"], ["Authorization"])
+        app.add_middleware(CORSMiddleware, settings.cors, ["GET", "POST"], ["Authorization"])
     if settings.api_key:
         spec = app.openapi()
         spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}

@@ -1,21 +1,18 @@
 """The requests, with their limits. Options are declared once, in the settings."""
 
 import re
-from dataclasses import fields
-from functools import lru_cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from hailmap.advice.answers import Advice
-from hailmap.geo.datums import DATUMS
-from hailmap.settings import GOALS, Asking
+from hailmap.settings import Asking, Spreading
+from hailmap.validation import declared, schema
 
+ASKED = tuple(declared(Asking))
 MAX_QUERIES = 5000
 MAX_AREAS = 50_000
 """Queries x top, in one request."""
-CHOICES = {"goal": GOALS, "query_datum": DATUMS, "answer_datum": DATUMS}
-OPTIONS = [item.name for item in fields(Asking)]
 
 
 class Strict(BaseModel):
@@ -33,23 +30,7 @@ class Query(Strict):
     )
 
 
-def _option(item: Any) -> tuple[Any, Any]:
-    low, high = item.metadata["within"] or (None, None)
-    kind: Any = Literal[CHOICES[item.name]] if item.name in CHOICES else item.type
-    described = Field(item.default, ge=low, le=high, description=item.metadata["about"])
-    return kind if item.default else kind | None, described
-
-
-_options: dict[str, Any] = {item.name: _option(item) for item in fields(Asking)}
-Options: Any = create_model(
-    "Options",
-    __base__=Strict,
-    spread=(
-        bool,
-        Field(False, description="Count recent advice to other drivers against each area."),
-    ),
-    **_options,
-)
+Options: Any = schema(Spreading)
 
 
 class Single(Options, Query):  # type: ignore[misc]
@@ -81,12 +62,7 @@ class Answers(BaseModel):
 
 
 def asking_of(request: Any) -> Asking:
-    return _asking(*[getattr(request, name) for name in OPTIONS])
-
-
-@lru_cache(256)
-def _asking(*values: Any) -> Asking:
-    return Asking(**dict(zip(OPTIONS, values, strict=True)))
+    return Asking.of({name: getattr(request, name) for name in ASKED})
 
 
 def parameters(schema: type[BaseModel]) -> list[dict[str, Any]]:

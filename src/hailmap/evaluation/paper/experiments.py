@@ -68,10 +68,10 @@ def evaluate(
 
 def _plan(settings: Evaluating) -> list[tuple[str, str]]:
     """A registered method that no experiment lists is compared on areas and on points."""
-    chosen = [name.strip() for name in settings.experiments.split(",")]
+    chosen = settings.experiments
     if unknown := set(chosen) - LISTED.keys():
         raise InputError(f"Unknown experiment {min(unknown)!r}: give some of {', '.join(LISTED)}.")
-    wanted = [name.strip() for name in settings.methods.split(",")] if settings.methods else SCORERS
+    wanted = settings.methods or SCORERS
     added = [
         name
         for name in wanted

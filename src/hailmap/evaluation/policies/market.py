@@ -48,7 +48,7 @@ class Market:
     real_search_min: float
 
 
-def market(holdout: Holdout, areas: Areas, tariff: str | None) -> Market:
+def market(holdout: Holdout, areas: Areas, tariff: tuple[float, float, float] | None) -> Market:
     """A shift is an unbroken chain of searches and trips, and each of its trips is a passenger."""
     later, clock = holdout.later, holdout.later.clock
     plane = partial(offsets_m, *areas.circle[:2])
