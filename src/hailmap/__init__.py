@@ -51,7 +51,13 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'hailmap' has no attribute {name!r}")
-    return getattr(import_module(f"hailmap.{_HOMES[name]}"), name)
+# Hidden from type checkers, which would otherwise accept any name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'hailmap' has no attribute {name!r}")
+        return getattr(import_module(f"hailmap.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -55,14 +55,14 @@ def _section(heading: str) -> Callable[..., Any]:
 
 asking = _section("What to ask for")
 judging = _section("What to judge")
+serving = _section("Address and access")
+mapping = _section("The map")
 reading = _section("Reading your files")
 cleaning = _section("Cleaning")
 areas = _section("Areas")
 local = _section("Fares, holidays and local rules")
 training = _section("Training")
 running = _section("Where the work is done")
-serving = _section("Address and access")
-mapping = _section("The map")
 
 
 def _datum(name: Any) -> str:
@@ -226,7 +226,7 @@ class NoPickup(Options):
     no_pickup: File = local(None, "A GeoJSON file of zones where pick-ups are forbidden.")
 
 
-class Learning(Classing, AreaSize, NoPickup):
+class Learning(NoPickup, AreaSize, Classing):
     """How the model is built."""
 
     days: int | None = training(None, "Learn from only the last so many days.", (1, 10_000))
@@ -261,11 +261,11 @@ class Preparing(Extraction, AreaSize):
     after_gap: bool = reading(False, "Go on after a day or more without data.")
 
 
-class Inspecting(Extraction, Classing):
+class Inspecting(Classing, Extraction):
     """All settings of an inspection."""
 
 
-class Settings(Extraction, Learning):
+class Settings(Learning, Extraction):
     """All settings of a build."""
 
 
@@ -333,7 +333,9 @@ class Serving(NoPickup):
     host: str = serving("127.0.0.1", "The address to bind to. Any but loopback needs an API key.")
     port: int = serving(8000, "The port to listen on.", (1, 65_535))
     workers: int = serving(1, "How many processes answer.", (1, 256))
-    api_key: str | None = serving(None, "Better set HAILMAP_API_KEY, which other users cannot see.")
+    api_key: str | None = serving(
+        None, "The key that clients send. HAILMAP_API_KEY hides it from other users."
+    )
     cors: Names = serving(
         None, "The origins whose pages may call the service, with commas.", parse=_items
     )

@@ -31,6 +31,7 @@ from hailmap.reading.formats.sources import Input
 from hailmap.reading.formats.write import write_table
 from hailmap.reading.inputs import open_inputs
 from hailmap.settings import Cleaning, Preparing, Settings
+from hailmap.signatures import on_source_and_folder
 from hailmap.trips.checks import check_sound, nothing_left
 from hailmap.trips.engines.local import digest_shelf, read_ahead
 from hailmap.trips.engines.partition import BucketStore, bucket_count, dealt, screened, shelf_in
@@ -55,6 +56,7 @@ def is_prepared(source: Input) -> bool:
     return bool(found)
 
 
+@on_source_and_folder(Preparing)
 def prepare(
     source: Input, folder: str | os.PathLike[str], *, progress: Progress = silent, **options: Any
 ) -> Tally:

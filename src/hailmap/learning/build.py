@@ -30,11 +30,13 @@ from hailmap.progress import Progress, named, silent
 from hailmap.reading.formats.sources import Input
 from hailmap.reading.pois import read_pois
 from hailmap.settings import Settings
+from hailmap.signatures import on_source_and_pois
 
 SIDE_BY_SIDE_TRIPS = 1_000_000
 """With more, memory matters more than the seconds saved."""
 
 
+@on_source_and_pois(Settings)
 def build(
     source: Input, pois: Input | None = None, *, progress: Progress = silent, **options: Any
 ) -> Model:

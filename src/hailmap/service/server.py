@@ -17,6 +17,7 @@ from hailmap.service.app import create_app
 from hailmap.service.guard import is_loopback
 from hailmap.service.reload import Holder
 from hailmap.settings import Serving
+from hailmap.signatures import on_model
 
 KEY_VARIABLE = "HAILMAP_API_KEY"
 KEY_LETTERS = 16
@@ -24,6 +25,7 @@ WORKER_VARIABLE = "HAILMAP_WORKER"
 SHUTDOWN_S = 10
 
 
+@on_model(Serving)
 def serve(model: str | os.PathLike[str], **options: Any) -> None:
     """Serve until interrupted. The options are those of `Serving`."""
     settings = Serving.of(options)

@@ -9,6 +9,7 @@ from polars import col
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
 from hailmap.settings import Extraction
+from hailmap.signatures import on_source
 from hailmap.trips.checks import check_sound
 from hailmap.trips.engines.job import open_job
 from hailmap.trips.stretches import Stretches, in_order
@@ -22,6 +23,7 @@ class Extracted:
     tally: Tally
 
 
+@on_source(Extraction)
 def extract_trips(source: Input, *, progress: Progress = silent, **options: Any) -> Extracted:
     """Clean traces or trip records. Times come back in the city's zone."""
     job = open_job(source, Extraction.of(options))

@@ -23,6 +23,7 @@ from hailmap.reading.formats.sources import Input
 from hailmap.reading.inputs import Inputs
 from hailmap.reading.pois import read_pois
 from hailmap.settings import Content, Inspecting
+from hailmap.signatures import on_source_and_pois
 from hailmap.trips.engines.job import open_job
 from hailmap.trips.stretches import Stretches
 from hailmap.trips.tally import Tally
@@ -73,6 +74,7 @@ class Inspection:
             file.write(config_text(self.settings | shared, tables, Path(path).parent).encode())
 
 
+@on_source_and_pois(Inspecting)
 def inspect(
     source: Input, pois: Input | None = None, *, progress: Progress = silent, **options: Any
 ) -> Inspection:

@@ -26,6 +26,7 @@ from hailmap.models.scorer import Scorer
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
 from hailmap.settings import Evaluating
+from hailmap.signatures import on_source_and_pois
 
 PAPER = "STC_DeepFM"
 RIVALS = ("constant", "nearest", "busiest", "history", "busiest_decay")
@@ -40,6 +41,7 @@ MIN_TRIPS = 500
 Row = dict[str, Any]
 
 
+@on_source_and_pois(Evaluating)
 def evaluate(
     source: Input, pois: Input | None = None, *, progress: Progress = silent, **options: Any
 ) -> Report:

@@ -28,6 +28,7 @@ from hailmap.planning.assignment import crowding
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
 from hailmap.settings import Judging
+from hailmap.signatures import on_source_and_pois
 
 ADOPTIONS = (1, 10, 50, 100)
 CALLS_M = (300, 600, 1000, 1500, 2500, 5000)
@@ -37,6 +38,7 @@ MIN_SEARCHES = 200
 Row = dict[str, Any]
 
 
+@on_source_and_pois(Judging)
 def replay(
     source: Input, pois: Input | None = None, *, progress: Progress = silent, **options: Any
 ) -> Report:
