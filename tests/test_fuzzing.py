@@ -1,6 +1,8 @@
 """Damaged input gives a result that accounts for its rows, or an `InputError`, and nothing else."""
 
 import json
+import tomllib
+from collections import Counter
 from contextlib import suppress
 
 import numpy as np
@@ -13,12 +15,13 @@ from safetensors.numpy import load_file, save_file
 import hailmap
 from hailmap.advice import model_file as store
 from hailmap.demo.generate import generate
+from hailmap.reading.inputs import open_inputs
 from hailmap.reading.parse.positions import LON_FIRST, pairs, polylines
 from hailmap.reading.parse.times import DATE_ORDERS, read_times
 from hailmap.reading.parse.values import as_amount, as_degrees, as_seconds
 from hailmap.reading.pois import read_pois
 from hailmap.reading.queries import read_queries
-from hailmap.settings import Classing, Format, Settings
+from hailmap.settings import Classing, Format, Reading, Settings
 
 ROUNDS = 40
 PIECES = [
@@ -27,19 +30,11 @@ PIECES = [
 ]
 CITY = generate(cabs=2, days=1)
 FEATURE = {"type": "Feature", "geometry": {"type": "Point", "coordinates": [143.9, -24]}}
-SAMPLES = {
-    "fixes": (CITY.fixes[:150].write_csv(), hailmap.extract_trips),
-    "trips": (CITY.trips[:8].write_csv(), hailmap.extract_trips),
-    "queries": (CITY.fixes[:5].write_csv(), lambda path: read_queries(path, "UTC", Format())),
-    "pois": (CITY.pois[:5].write_csv(), lambda path: read_pois(path, Classing())),
-    "geojson": (
-        json.dumps({"features": [FEATURE | {"properties": {"tags": "{'shop': 'bakery'}"}}]}),
-        lambda path: read_pois(path, Classing()),
-    ),
-    "config": (
-        'gap_s = 900\ncell_m = 250\n[[files]]\nmatch = "*.csv"\ndatum = "bd09"\n',
-        lambda path: Settings.of({"config": path}).for_file("a.csv"),
-    ),
+TABLES = {
+    "fixes": (CITY.fixes[:150], lambda path: pl.concat(open_inputs(path, Reading()).batches())),
+    "trips": (CITY.trips[:30], lambda path: pl.concat(open_inputs(path, Reading()).batches())),
+    "queries": (CITY.fixes[:30], lambda path: read_queries(path, "UTC", Format())),
+    "pois": (CITY.pois[:30], lambda path: read_pois(path, Classing())),
 }
 
 
@@ -50,17 +45,65 @@ def damaged(content, rng):
     return content
 
 
-@pytest.mark.parametrize("kind", SAMPLES)
-def test_damaged_files(kind, tmp_path):
-    (sample, read), rng, survived = SAMPLES[kind], np.random.default_rng(0), 0
+@pytest.mark.parametrize("kind", TABLES)
+def test_damage_to_some_lines_leaves_every_other_row_as_it_was(kind, tmp_path):
+    (table, read), rng, path = TABLES[kind], np.random.default_rng(0), tmp_path / "input"
+    header, *lines = table.write_csv().encode().splitlines(keepends=True)
+
+    def rows(lines):
+        path.write_bytes(header + b"".join(lines))
+        return read(path).drop("line", strict=False).rows()
+
+    clean = rows(lines)
+    assert len(clean) == table.height
+    refused = 0
     for _ in range(ROUNDS):
-        (tmp_path / "input").write_bytes(damaged(sample.encode(), rng))
+        hit = set(rng.choice(len(lines), 3))
+        spoilt = [damaged(x[:-1], rng) + b"\n" if at in hit else x for at, x in enumerate(lines)]
+        intact = Counter(row for at, row in enumerate(clean) if at not in hit)
+        try:
+            assert not intact - Counter(rows(spoilt))
+        except hailmap.InputError:
+            refused += 1
+    assert refused < ROUNDS / 4
+
+
+@pytest.mark.parametrize("kind", ["fixes", "trips"])
+def test_damage_anywhere_leaves_every_line_in_the_account(kind, tmp_path):
+    rng, path, read = np.random.default_rng(0), tmp_path / "input", 0
+    for _ in range(ROUNDS):
+        content = damaged(TABLES[kind][0].write_csv().encode(), rng)
+        path.write_bytes(content)
         with suppress(hailmap.InputError):
-            found = read(tmp_path / "input")
-            survived += 1
-            if kind in ("fixes", "trips"):
-                assert found.trips.height <= found.tally.kept <= found.tally.rows
-    assert survived or kind in ("config", "geojson")
+            tally = hailmap.extract_trips(path).tally
+            read += 1
+            assert tally.rows == len(content.splitlines()) - 1
+    assert read > ROUNDS / 4
+
+
+def test_damaged_geojson_is_refused_or_gives_each_feature(tmp_path):
+    rng, path, read = np.random.default_rng(0), tmp_path / "input", 0
+    features = [FEATURE | {"properties": {"name": "x" * 900, "tags": "{'shop': 'bakery'}"}}] * 2
+    for _ in range(2 * ROUNDS):
+        path.write_bytes(damaged(json.dumps({"features": features}).encode(), rng))
+        with suppress(hailmap.InputError):
+            pois = read_pois(path, Classing())
+            read += 1
+            assert pois.height == len(json.loads(path.read_bytes())["features"])
+    assert read
+
+
+def test_a_damaged_config_is_refused_or_gives_what_it_says(tmp_path):
+    rng, path, read = np.random.default_rng(0), tmp_path / "input", 0
+    config = f'# {"x" * 60}\ngap_s = 700\n[[files]]\nmatch = "*.csv"\ndatum = "bd09"\n'
+    for _ in range(5 * ROUNDS):
+        path.write_bytes(damaged(config.encode(), rng))
+        with suppress(hailmap.InputError):
+            found = Settings.of({"config": path}).for_file("a.csv")
+            read += 1
+            written = tomllib.loads(path.read_text("utf-8-sig"))
+            assert found.gap_s == written.get("gap_s", Settings().gap_s)
+    assert read
 
 
 CELLS = st.lists(

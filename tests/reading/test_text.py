@@ -1,9 +1,12 @@
 import polars as pl
 import pytest
 
+import hailmap
+from hailmap.demo.generate import generate
 from hailmap.reading.formats import text
 from hailmap.reading.inputs import open_inputs
 from hailmap.settings import Reading
+from hailmap.trips.tally import account
 
 CLEAN = """driver,time,lat,lon,occupied
 007,2024-01-13 03:04:05,37.7712,-122.4112,0
@@ -127,3 +130,12 @@ def test_between_spaces_a_cell_may_be_empty_and_a_space_doubled(tmp_path):
 def test_wide_encodings_of_plain_letters(tmp_path, encoding):
     fixes = read(tmp_path, CLEAN.replace("é", "e").encode(encoding))
     assert fixes["driver"].to_list() == ["007", "Jose", "007"]
+
+
+def test_the_account_names_a_guessed_encoding_which_can_be_overridden(tmp_path):
+    fixes = generate(cabs=1, days=1).fixes.with_columns(driver=pl.lit("José"))
+    (tmp_path / "day").write_bytes(fixes.write_csv().encode("cp1252"))
+    guessed = hailmap.extract_trips(tmp_path / "day")
+    assert set(guessed.trips["driver"]) == {"José"}
+    assert "Files read as cp1252: 1." in "\n".join(account(guessed.tally.summary()))
+    assert set(hailmap.extract_trips(tmp_path, encoding="cp1251").trips["driver"]) == {"Josй"}

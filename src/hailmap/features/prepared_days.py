@@ -76,7 +76,7 @@ def prepare(
             source, replace(settings, timezone=index.get("timezone", settings.timezone))
         )
         tally, census, start_s = (
-            Tally(skipped=inputs.skipped),
+            Tally(skipped=inputs.skipped, encodings=inputs.encodings),
             ExtentCounter(),
             index.get("settled_s", 0),
         )

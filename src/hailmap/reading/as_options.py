@@ -29,7 +29,7 @@ def groups_of(inputs: Inputs, settings: Reading) -> list[Group]:
     groups: dict[object, Group] = {}
     for file in inputs.files:
         own, layout = settings.for_file(file.name), file.layout
-        decided = _settings(file, own)
+        decided = _decided_settings(file, own)
         facts = layout.evidence, layout.known_as
         remarks = _remarks(file, own)
         key = *facts, *decided.items(), remarks
@@ -37,17 +37,19 @@ def groups_of(inputs: Inputs, settings: Reading) -> list[Group]:
     return list(groups.values())
 
 
-def _settings(file: InputFile, told: Reading) -> dict[str, Any]:
+def _decided_settings(file: InputFile, settings: Reading) -> dict[str, Any]:
     layout = file.layout
-    absent = [role for role, c in given_roles(file.table, told.columns).items() if c == ABSENT]
-    roles = dict.fromkeys(absent, ABSENT) | {role: _name(file, c) for role, c in layout.columns}
+    absent = [role for role, c in given_roles(file.table, settings.columns).items() if c == ABSENT]
+    roles = dict.fromkeys(absent, ABSENT) | {
+        role: _column_name(file, c) for role, c in layout.columns
+    }
     decided = {
         "columns": ",".join(f"{role}={column}" for role, column in roles.items()),
         "datum": layout.datum,
         "occupied": layout.occupied,
         "date_order": layout.date_order,
         "time_format": layout.time_format,
-        "date": told.date,
+        "date": settings.date,
         "axis_order": layout.axis_order,
         "distance_unit": layout.distance_unit_m and unit_name(UNITS_M, layout.distance_unit_m),
         "duration_unit": layout.duration_unit_s and unit_name(UNITS_S, layout.duration_unit_s),
@@ -58,21 +60,21 @@ def _settings(file: InputFile, told: Reading) -> dict[str, Any]:
     return {key: value for key, value in decided.items() if value is not None}
 
 
-def _name(file: InputFile, column: str) -> str:
+def _column_name(file: InputFile, column: str) -> str:
     """A column's name if `--columns` would find it by that, or else its position."""
     name = title(file.table, column)
     unique = [plain(one) for one in file.layout.header or ()].count(plain(name)) == 1
     return name if unique and name.isidentifier() and name != ABSENT else column
 
 
-def _remarks(file: InputFile, told: Reading) -> tuple[str, ...]:
+def _remarks(file: InputFile, settings: Reading) -> tuple[str, ...]:
     layout = file.layout
     driverless = "driver" not in layout.roles
     remarks = {
         "no header": not layout.header,
         "each file is one driver": driverless and layout.kind == "fixes",
         "no driver IDs": driverless and layout.kind == "trips",
-        "dates from the file names": layout.times[0].needs_day and not told.date,
+        "dates from the file names": layout.times[0].needs_day and not settings.date,
         "times in UTC, as the header says": layout.times[0].utc,
         "decimal commas": layout.decimal == ",",
     }

@@ -1,5 +1,6 @@
 """Open a fleet's files, and stream them as fixes and trip records."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -7,17 +8,19 @@ from pathlib import PurePath
 import polars as pl
 
 from hailmap.errors import InputError
+from hailmap.geo.clock import DAY_S
 from hailmap.geo.timezones import checked_timezone, timezone_at
 from hailmap.geo.zones import Zones
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.open_table import nothing_usable, open_tables
 from hailmap.reading.formats.sources import Input
 from hailmap.reading.formats.table import BATCH_ROWS, NO_POSITIONS, Table
-from hailmap.reading.layout.by_value import middle
-from hailmap.reading.layout.decide import Layout, decide_layouts
-from hailmap.reading.parse import daylight_saving as clocks
+from hailmap.reading.layout.by_value import median_degrees
+from hailmap.reading.layout.decide import decide_layouts
+from hailmap.reading.layout.layout import Layout
+from hailmap.reading.parse import daylight_saving
+from hailmap.reading.parse.positions import on_the_globe
 from hailmap.reading.parse.schemas import BARE_FIX, FIX, ORDER_FIX, TRIP_RECORD
-from hailmap.reading.parse.times import DAY_S
 from hailmap.reading.parse.values import as_amount, as_id, as_metres, as_order, as_seconds
 from hailmap.settings import Reading
 
@@ -30,6 +33,8 @@ COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
 @dataclass(frozen=True)
 class InputFile:
+    """One table of fixes or trips, with the decisions on how to read it."""
+
     name: str
     layout: Layout
     table: Table = field(repr=False, compare=False)
@@ -50,6 +55,8 @@ class InputFile:
 
 @dataclass(frozen=True)
 class Inputs:
+    """A fleet's files, ready to be read. `skipped` says why each other file was left out."""
+
     timezone: str
     files: list[InputFile]
     skipped: dict[str, str]
@@ -62,6 +69,12 @@ class Inputs:
         more = len(self.files) - 1
         return self.files[0].name + (f" and {more:,} more" if more else "")
 
+    @property
+    def encodings(self) -> Counter[str]:
+        """How many text files are read in each encoding other than UTF-8."""
+        used = (file.layout.encoding for file in self.files)
+        return Counter(name for name in used if name and name != "utf-8")
+
     def batches(
         self, progress: Progress = silent, only: Iterable[int] | None = None
     ) -> Iterator[pl.DataFrame]:
@@ -72,14 +85,14 @@ class Inputs:
         """
         done = 0
         repeats: dict[str, list[pl.DataFrame]] = {}
-        for file, cells in self._cells(range(len(self.files)) if only is None else only):
+        for file, cells in self._joined_chunks(range(len(self.files)) if only is None else only):
             layout = file.layout
-            shared = _shared(cells, layout, self.zones)
+            common = _common_columns(cells, layout, self.zones)
             if layout.kind == "trips":
-                yield _trips(cells, shared, layout, self.timezone)
+                yield _trips(cells, common, layout, self.timezone)
             else:
-                fixes = _fixes(cells, shared, self.files, self.timezone)
-                fixes, repeated = clocks.set_aside_repeats(fixes)
+                fixes = _fixes(cells, common, self.files, self.timezone)
+                fixes, repeated = daylight_saving.set_aside_repeats(fixes)
                 if repeated.height:
                     repeats.setdefault(layout.evidence, []).append(repeated)
                 if fixes.height:
@@ -87,29 +100,29 @@ class Inputs:
             done += cells.height
             progress(STAGE, done, max(self.rows_estimate, done + 1))
         for evidence, parts in repeats.items():
-            yield clocks.settle_repeats(pl.concat(parts)).select(SCHEMAS[evidence].names())
+            yield daylight_saving.settle_repeats(pl.concat(parts)).select(SCHEMAS[evidence].names())
         progress(STAGE, done, done)
 
-    def _cells(self, numbers: Iterable[int]) -> Iterator[tuple[InputFile, pl.DataFrame]]:
+    def _joined_chunks(self, numbers: Iterable[int]) -> Iterator[tuple[InputFile, pl.DataFrame]]:
         """Chunks joined across files of one layout, since small frames are slow to convert."""
-        held: list[pl.DataFrame] = []
+        pending: list[pl.DataFrame] = []
         first, rows = self.files[0], 0
         for index in numbers:
             file = self.files[index]
             for chunk in filter(len, file.chunks()):
                 chunk = chunk.with_columns(file=pl.lit(index, pl.UInt32), stem=pl.lit(file.driver))
-                if held and (
+                if pending and (
                     rows >= (POLYLINE_ROWS if "polyline" in first.layout.roles else BATCH_ROWS)
-                    or (file.layout, chunk.schema) != (first.layout, held[0].schema)
+                    or (file.layout, chunk.schema) != (first.layout, pending[0].schema)
                 ):
-                    yield first, pl.concat(held, rechunk=True)
-                    held, rows = [], 0
-                if not held:
+                    yield first, pl.concat(pending, rechunk=True)
+                    pending, rows = [], 0
+                if not pending:
                     first = file
-                held.append(chunk)
+                pending.append(chunk)
                 rows += chunk.height
-        if held:
-            yield first, pl.concat(held, rechunk=True)
+        if pending:
+            yield first, pl.concat(pending, rechunk=True)
 
 
 def open_inputs(inputs: Input, settings: Reading) -> Inputs:
@@ -126,9 +139,10 @@ def open_inputs(inputs: Input, settings: Reading) -> Inputs:
 
 
 def _timezone(files: list[InputFile], zones: Zones | None) -> str:
+    """The time zone at the median position."""
     for rows in _samples(files, zones):
-        lat, lon = middle(rows["lat"]), middle(rows["lon"])
-        if lat and lon and abs(lat) <= 90 and abs(lon) <= 180:
+        lat, lon = median_degrees(rows["lat"]), median_degrees(rows["lon"])
+        if lat and lon and pl.select(on_the_globe(pl.lit(lat), pl.lit(lon))).item():
             return timezone_at(lat, lon)
     raise InputError(
         f"{files[0].name}: no row has a usable position. Check the export, or give --columns."
@@ -143,12 +157,14 @@ def _samples(files: list[InputFile], zones: Zones | None) -> Iterator[pl.DataFra
         prefix = "start_" if file.layout.kind == "trips" else ""
         return pl.DataFrame({name: found[prefix + name] for name in ("lat", "lon")})
 
-    spread = files[:: max(len(files) // LOCATING_FILES, 1)]
-    yield pl.concat(positions(file, file.table.sample) for file in spread)
+    some_files = files[:: max(len(files) // LOCATING_FILES, 1)]
+    yield pl.concat(positions(file, file.table.sample) for file in some_files)
     yield from (positions(file, chunk) for file in files for chunk in file.chunks())
 
 
-def _shared(cells: pl.DataFrame, layout: Layout, zones: Zones | None) -> dict[str, pl.Series]:
+def _common_columns(
+    cells: pl.DataFrame, layout: Layout, zones: Zones | None
+) -> dict[str, pl.Series]:
     """The columns that fixes and trips read alike."""
     roles = layout.roles
     return {
@@ -160,13 +176,13 @@ def _shared(cells: pl.DataFrame, layout: Layout, zones: Zones | None) -> dict[st
 
 
 def _fixes(
-    cells: pl.DataFrame, shared: dict[str, pl.Series], files: list[InputFile], timezone: str
+    cells: pl.DataFrame, common: dict[str, pl.Series], files: list[InputFile], timezone: str
 ) -> pl.DataFrame:
     first = files[cells["file"][0]]
     layout = first.layout
     times = layout.times[0].read(cells, layout.date_order, layout.time_format)
-    early, late = clocks.readings(times, timezone)
-    fixes = pl.DataFrame(shared | {"time": early, "late": late})
+    early, late = daylight_saving.readings(times, timezone)
+    fixes = pl.DataFrame(common | {"time": early, "late": late})
     if layout.evidence == "stay":
         return fixes
     if layout.evidence == "order":
@@ -181,7 +197,7 @@ def _fixes(
 
 
 def _trips(
-    cells: pl.DataFrame, shared: dict[str, pl.Series], layout: Layout, timezone: str
+    cells: pl.DataFrame, common: dict[str, pl.Series], layout: Layout, timezone: str
 ) -> pl.DataFrame:
     roles = layout.roles
 
@@ -190,35 +206,37 @@ def _trips(
             cells[roles[role]] if role in roles else pl.Series(dtype=pl.Float64).clear(len(cells))
         )
 
-    start, end = _trip_times(cells, shared, layout, timezone)
+    start, end = _trip_times(cells, common, layout, timezone)
     distance_m = as_metres(optional("distance"), layout.decimal, layout.distance_unit_m)
-    trips = pl.DataFrame(shared).with_columns(
+    trips = pl.DataFrame(common).with_columns(
         # A trip without a driver still shows demand.
         driver=pl.coalesce(
             "driver", pl.when(cells[roles["start_time"]].is_not_null()).then(pl.lit(""))
         ),
         start_time=start,
         end_time=end,
-        distance_m=distance_m.fill_null(shared["length_m"]) if "polyline" in roles else distance_m,
+        distance_m=distance_m.fill_null(common["length_m"]) if "polyline" in roles else distance_m,
         fare=as_amount(optional("fare"), layout.decimal),
     )
     return trips.select(TRIP_RECORD.names())
 
 
 def _trip_times(
-    cells: pl.DataFrame, shared: dict[str, pl.Series], layout: Layout, timezone: str
+    cells: pl.DataFrame, common: dict[str, pl.Series], layout: Layout, timezone: str
 ) -> tuple[pl.Series, pl.Series]:
     times = [time.read(cells, layout.date_order, layout.time_format) for time in layout.times]
     if len(times) == 1:
-        start, _ = clocks.readings(times[0], timezone)
+        start, _ = daylight_saving.readings(times[0], timezone)
         if layout.duration_unit_s:
             durations = cells[layout.roles["duration"]]
             return start, start + as_seconds(durations, layout.decimal, layout.duration_unit_s)
-        return start, start + (shared["steps"].fill_null(0) * layout.step_s).round().cast(pl.Int64)
+        return start, start + (common["steps"].fill_null(0) * layout.step_s).round().cast(pl.Int64)
     starts, ends = times
     days = [time.day or time.date for time in layout.times]
     if days[0] and days[0] == days[1]:
         # With one date for both ends, an end long before the start is past midnight.
         overnight = starts["seconds"] - ends["seconds"] > DAY_S / 2
         ends = ends.with_columns(pl.col("seconds") + DAY_S * overnight.fill_null(False).cast(int))
-    return clocks.shortest_trips(*(clocks.readings(one, timezone) for one in (starts, ends)))
+    return daylight_saving.shortest_trips(
+        daylight_saving.readings(starts, timezone), daylight_saving.readings(ends, timezone)
+    )

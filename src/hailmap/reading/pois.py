@@ -10,13 +10,14 @@ import polars as pl
 
 from hailmap.errors import InputError
 from hailmap.geo.datums import GCJ02, WGS84, checked_datum
-from hailmap.reading.formats.open_table import Framed, nothing_usable, tables_of
+from hailmap.reading.formats.frame import FrameTable
+from hailmap.reading.formats.open_table import nothing_usable, tables_of
 from hailmap.reading.formats.sources import Input, Source, find_sources
 from hailmap.reading.formats.table import Table, not_empty
 from hailmap.reading.layout.by_name import named_roles, require
 from hailmap.reading.layout.position_columns import axis_order
 from hailmap.reading.osm import PBF, read_pbf
-from hailmap.reading.parse.positions import LON_FIRST, in_wgs84, pairs
+from hailmap.reading.parse.positions import LON_FIRST, in_wgs84, on_the_globe, pairs
 from hailmap.reading.parse.values import as_degrees, as_text
 from hailmap.reading.parse.vocabulary import role_of
 from hailmap.settings import Classing, Format
@@ -46,10 +47,10 @@ def read_pois(source: Input, settings: Classing) -> pl.DataFrame:
     found += map(_from_table, tables)
     if not found:
         raise nothing_usable(skipped, "POIs")
-    return pl.concat(_moved(pois, settings.poi_datum or datum) for pois, datum in found)
+    return pl.concat(_in_wgs84(pois, settings.poi_datum or datum) for pois, datum in found)
 
 
-def _moved(pois: pl.DataFrame, datum: str) -> pl.DataFrame:
+def _in_wgs84(pois: pl.DataFrame, datum: str) -> pl.DataFrame:
     lat, lon = in_wgs84(pois["lat"], pois["lon"], checked_datum(datum))
     return pois.with_columns(lat=lat, lon=lon)
 
@@ -74,11 +75,11 @@ def _from_table(table: Table) -> tuple[pl.DataFrame, str]:
         order = axis_order(table, roles, LON_FIRST if amap else None, remedy)
         lat, lon = pairs(rows[roles["position"]], order)
     name = _primary(rows[roles["name"]]) if "name" in roles else pl.Series([None] * rows.height)
-    category = _codes(rows[roles["typecode"]]) if amap else _primary(rows[roles["category"]])
-    return _pois(table.name, lat, lon, name, category), GCJ02 if amap else WGS84
+    category = _amap_codes(rows[roles["typecode"]]) if amap else _primary(rows[roles["category"]])
+    return _checked_pois(table.name, lat, lon, name, category), GCJ02 if amap else WGS84
 
 
-def _codes(cells: pl.Series) -> pl.Series:
+def _amap_codes(cells: pl.Series) -> pl.Series:
     """Amap's six digits, of which a spreadsheet drops a leading zero."""
     return as_text(cells).str.replace(r"[.,]0+$", "").str.replace(r"^(\d{5})$", "0${1}")
 
@@ -122,16 +123,19 @@ def _from_records(file: str, items: list[dict[str, Any]]) -> tuple[pl.DataFrame,
     }
     if not cells:
         raise nothing_usable({file: "no record names a position"}, "POIs")
-    return _from_table(Framed(file, pl.LazyFrame(cells, dict.fromkeys(keys, pl.String)), (*keys,)))
+    return _from_table(
+        FrameTable(file, pl.LazyFrame(cells, dict.fromkeys(keys, pl.String)), (*keys,))
+    )
 
 
 def _from_features(file: str, shapes: Any, properties: list[dict[str, Any]]) -> pl.DataFrame:
-    described = list(map(_described, properties))
-    name, category = (pl.Series([pair[at] for pair in described], dtype=pl.String) for at in (0, 1))
-    return _pois(file, *_inner_points(shapes), name, category)
+    described = list(map(_name_and_category, properties))
+    name = pl.Series([name for name, _ in described], dtype=pl.String)
+    category = pl.Series([category for _, category in described], dtype=pl.String)
+    return _checked_pois(file, *_inner_points(shapes), name, category)
 
 
-def _described(properties: dict[str, Any]) -> tuple[str | None, str | None]:
+def _name_and_category(properties: dict[str, Any]) -> tuple[str | None, str | None]:
     """A feature's name and category."""
     tags = properties.get("tags")
     if isinstance(tags, str) and tags.startswith("{"):
@@ -154,15 +158,13 @@ def _inner_points(shapes: Any) -> tuple[pl.Series, pl.Series]:
 
     points = shapely.point_on_surface(shapes)
     points[shapely.is_empty(points)] = None
-    return as_degrees(pl.Series(shapely.get_y(points))), as_degrees(
-        pl.Series(shapely.get_x(points))
-    )
+    lat, lon = pl.Series(shapely.get_y(points)), pl.Series(shapely.get_x(points))
+    return as_degrees(lat), as_degrees(lon)
 
 
-def _pois(file: str, *columns: pl.Series) -> pl.DataFrame:
+def _checked_pois(file: str, *columns: pl.Series) -> pl.DataFrame:
     pois = pl.DataFrame(dict(zip(POI, columns, strict=True)), POI)
-    usable = pois.select(((pl.col("lat").abs() <= 90) & (pl.col("lon").abs() <= 180)).any()).item()
-    if pois.height and not usable:
+    if pois.height and pois.filter(on_the_globe(pl.col("lat"), pl.col("lon"))).is_empty():
         raise InputError(
             f"{file}: no position is in decimal degrees. Check that latitude and longitude are "
             "not swapped, and export them as WGS-84."

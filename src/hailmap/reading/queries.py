@@ -58,9 +58,9 @@ def _queries(table: Table, rows: pl.DataFrame, timezone: str, settings: Format) 
         else pl.lit(None, pl.String),
     )
 
-    def decoration(at: int, pattern: str) -> bool:
+    def is_no_query(at: int, pattern: str) -> bool:
         unusable = queries.height > 0 and None in queries.select("time", "lat", "lon").row(at)
         return unusable and any(as_text(c).str.contains(pattern).any() for c in rows.slice(at, 1))
 
     # Any other unreadable row stays a query, so that the numbers of the rest hold.
-    return queries[int(decoration(0, UNIT)) : queries.height - decoration(-1, FOOTER)]
+    return queries[int(is_no_query(0, UNIT)) : queries.height - is_no_query(-1, FOOTER)]

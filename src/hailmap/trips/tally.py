@@ -41,6 +41,8 @@ class Tally:
     """What showed the pick-ups: flag, order, stay or records."""
     skipped: dict[str, str] = field(default_factory=dict)
     """The files that hold no rows to read, and why."""
+    encodings: Counter[str] = field(default_factory=Counter)
+    """How many files were read in each encoding other than UTF-8."""
     window: Window = ALWAYS
     """Rows outside it are context, which another tally counts."""
 
@@ -99,6 +101,7 @@ class Tally:
             "rejected": _by_count(self.rejected),
             "set_aside": _by_count(self.stretches),
             "skipped_files": _by_count(Counter(self.skipped.values())),
+            "encodings": _by_count(self.encodings),
         }
 
 
@@ -119,6 +122,8 @@ def account(summary: dict[str, Any]) -> list[str]:
     for key, label in (("set_aside", "Stretches set aside"), ("skipped_files", "Files skipped")):
         if summary[key]:
             lines.append(f"{label}: {', '.join(terms(summary[key]))}")
+    for encoding, files in summary.get("encodings", {}).items():
+        lines.append(f"Files read as {encoding}: {files:,}. If that is wrong, give --encoding.")
     if "stay" in summary["evidence"]:
         lines.append("Pick-ups are inferred from stays, and many are only stops: there is no flag.")
     return lines

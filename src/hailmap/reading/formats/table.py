@@ -1,4 +1,4 @@
-"""What every container is reduced to: a table of cells under an optional header."""
+"""The `Table` that every file format is opened as, and finding its header."""
 
 import re
 from collections.abc import Collection, Hashable, Iterator, Sequence
@@ -84,9 +84,9 @@ def find_header(rows: Sequence[Sequence[str]]) -> tuple[tuple[str, ...] | None, 
     usual = sorted(count for count in filled if count)[sum(map(bool, filled)) // 2]
     full = [at for at, count in enumerate(filled) if count > max(usual / 2, 1)]
     first = next((at for at in full if numbers[at] >= 2), len(rows))
-    wordy = [at for at in full if not numbers[at]]
-    known = {at: _known_names(rows[at]) for at in wordy}
-    candidates = [at for at in wordy if at < first or known[at] >= 3]
+    without_numbers = [at for at in full if not numbers[at]]
+    known = {at: _known_names(rows[at]) for at in without_numbers}
+    candidates = [at for at in without_numbers if at < first or known[at] >= 3]
     if not candidates:
         return None, first if first < len(rows) else 0
     best = max(candidates, key=lambda at: (known[at], filled[at]))

@@ -9,9 +9,7 @@ import polars.selectors as cs
 
 from hailmap.atomic_write import replacing
 from hailmap.errors import InputError
-
-FORMULA = r"^('*[=+\-@\t\r])"
-"""What a spreadsheet would run. An apostrophe before it keeps it text, and the reader drops it."""
+from hailmap.reading.parse.values import FORMULA
 
 
 def table_format(path: str | os.PathLike[str]) -> str:
@@ -30,6 +28,6 @@ def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
             file.write(buffer.getbuffer())
         else:
             text = cs.by_dtype(pl.String, pl.Categorical).cast(pl.String)
-            table.with_columns(text.str.replace(FORMULA, "'$1")).write_csv(
+            table.with_columns(text.str.replace(f"^{FORMULA}", "'$1")).write_csv(
                 file, datetime_format="%Y-%m-%dT%H:%M:%S%:z"
             )

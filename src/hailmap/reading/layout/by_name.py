@@ -1,13 +1,11 @@
-"""Which column holds what, by the user's word and by the header."""
+"""Which column holds what, by `--columns` and by the header."""
 
 from collections.abc import Collection
 
 from hailmap.errors import InputError
 from hailmap.reading.formats.table import Table, label
+from hailmap.reading.parse.schemas import Roles
 from hailmap.reading.parse.vocabulary import plain, role_of
-
-Roles = dict[str, str]
-"""The column of each role."""
 
 POINT_ROLES = ("time", "lat", "lon", "position", "date")
 FIX_ROLES = (*POINT_ROLES, "driver", "occupied", "vacant", "order")
@@ -59,6 +57,7 @@ def named_roles(table: Table, wanted: Collection[str], given: Roles | None = Non
 
 
 def require(table: Table, roles: Roles, needs: Collection[str], option: bool = True) -> None:
+    """Refuse a table that lacks a role. `option` is whether `--columns` could supply it."""
     if missing := [role for role in needs if role not in roles]:
         example = ",".join(f"{role}=COLUMN" for role in missing)
         remedy = f"Give --columns {example}." if option else "Name them so in a header row."

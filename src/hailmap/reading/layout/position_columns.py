@@ -4,9 +4,10 @@ import polars as pl
 
 from hailmap.errors import InputError
 from hailmap.reading.formats.table import Table, label, title
-from hailmap.reading.layout.by_name import Roles, require
-from hailmap.reading.layout.by_value import content_of, could_be_latitude, middle
+from hailmap.reading.layout.by_name import require
+from hailmap.reading.layout.by_value import content_of, could_be_latitude, median_degrees
 from hailmap.reading.parse.positions import AXIS_ORDERS, LAT_FIRST, LON_FIRST, pairs, polylines
+from hailmap.reading.parse.schemas import Roles
 from hailmap.reading.parse.values import as_degrees, as_text, most
 from hailmap.reading.parse.vocabulary import plain
 
@@ -33,7 +34,7 @@ def keep_one_form(table: Table, roles: Roles, prefixes: tuple[str, ...], given: 
 
 
 def _holds(table: Table, roles: Roles, role: str, given: Roles) -> bool:
-    """A column named 'location' or 'route' may as well hold addresses."""
+    """Whether a role has a usable column. One named 'location' may hold only addresses."""
     content = role.rpartition("_")[2]
     if role not in roles or role in given or content not in ("position", "polyline"):
         return role in roles
@@ -44,27 +45,27 @@ def _check_degrees(table: Table, roles: Roles, prefix: str) -> None:
     lat, lon = roles[f"{prefix}lat"], roles[f"{prefix}lon"]
     for column in (lat, lon):
         cells = table.sample[column].drop_nulls()
-        if len(cells) and (not as_degrees(cells).count() or abs(middle(cells)) > 180):
+        if len(cells) and (not as_degrees(cells).count() or abs(median_degrees(cells)) > 180):
             raise InputError(
                 f"{table.name}: {label(table, column)} holds values such as {cells[0]!r}, not "
                 "decimal degrees. Convert them, or name another column with --columns."
             )
-    if abs(middle(table.sample[lat])) > 90:
+    if abs(median_degrees(table.sample[lat])) > 90:
         raise InputError(
             f"{table.name}: the latitudes in {label(table, lat)} are beyond 90. If they are "
             f"longitudes, give --columns {prefix}lat={lon},{prefix}lon={lat}."
         )
 
 
-def axis_order(table: Table, roles: Roles, told: str | None, remedy: str = REMEDY) -> str | None:
+def axis_order(table: Table, roles: Roles, given: str | None, remedy: str = REMEDY) -> str | None:
     """The order of the numbers in a cell, by the user, the name, the values or the standard."""
-    if told not in (None, *AXIS_ORDERS):
-        raise InputError(f"--axis-order is {told!r}: give {' or '.join(AXIS_ORDERS)}.")
+    if given not in (None, *AXIS_ORDERS):
+        raise InputError(f"--axis-order is {given!r}: give {' or '.join(AXIS_ORDERS)}.")
     role = next((role for role in roles if role.endswith(("position", "polyline"))), None)
     if role is None:
         return None
-    if told:
-        return told
+    if given:
+        return given
     column = roles[role]
     cells, name = table.sample[column], plain(title(table, column))
     if "lat" in name and (lon := max(name.find("lon"), name.find("lng"))) >= 0:

@@ -5,9 +5,9 @@ from pathlib import PurePath
 from typing import Any
 
 from hailmap.reading.formats.table import Table
-from hailmap.reading.layout.by_name import Roles
-from hailmap.reading.layout.by_value import content_of, middle
+from hailmap.reading.layout.by_value import content_of, median_degrees
 from hailmap.reading.parse.positions import read_positions
+from hailmap.reading.parse.schemas import Roles
 from hailmap.reading.parse.values import as_text, most
 from hailmap.reading.parse.vocabulary import KNOWN_LAYOUTS, role_of
 
@@ -62,6 +62,6 @@ def _fits(table: Table, known: dict[str, Any], roles: Roles) -> bool:
     south, west, north, east = known["within"]
     found = read_positions(table.sample, roles, known.get("axis_order"))
     lat, lon = (
-        middle(found[name if name in found else f"start_{name}"]) for name in ("lat", "lon")
+        median_degrees(found[name if name in found else f"start_{name}"]) for name in ("lat", "lon")
     )
     return south < lat < north and west < lon < east

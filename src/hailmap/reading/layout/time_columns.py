@@ -1,9 +1,9 @@
-"""How the times of a table are spelled, with evidence from all its rows and its siblings."""
+"""How the times of a table are examples, with evidence from all its rows and its siblings."""
 
+import datetime
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date as Date
 from pathlib import PurePath
 from typing import Any
 
@@ -12,8 +12,8 @@ import polars as pl
 
 from hailmap.errors import InputError
 from hailmap.reading.formats.table import Table, label, title
-from hailmap.reading.layout.by_name import Roles
 from hailmap.reading.layout.by_value import content_of
+from hailmap.reading.parse.schemas import Roles
 from hailmap.reading.parse.times import DATE_ORDERS, numeric_dates, read_times, with_dates
 from hailmap.reading.parse.values import as_text
 from hailmap.reading.parse.vocabulary import words_of
@@ -59,12 +59,12 @@ def time_column(table: Table, roles: Roles, prefix: str = "") -> TimeColumn:
     return TimeColumn(column, date if clock else None, utc, needs_day=clock and not date)
 
 
-def dated(table: Table, time: TimeColumn, told: str | None) -> TimeColumn:
+def dated(table: Table, time: TimeColumn, given: str | None) -> TimeColumn:
     """Give times of day the user's date, or the one in the name of the file or of a folder."""
     if not time.needs_day:
         return time
-    if told:
-        found = re.findall(f"^{DAY}$", str(told))
+    if given:
+        found = re.findall(f"^{DAY}$", str(given))
     else:
         path = PurePath(table.name)
         # A folder counts only if it is nothing but a date: 'export-2024-06-01' dates the export.
@@ -73,7 +73,7 @@ def dated(table: Table, time: TimeColumn, told: str | None) -> TimeColumn:
             or re.findall(rf"(?:^|[/=]){DAY}(?=/)", path.as_posix())[-1:]
         )
     try:
-        (day,) = {Date(*map(int, parts)) for parts in found}
+        (day,) = {datetime.date(*map(int, parts)) for parts in found}
     except ValueError:
         raise InputError(
             f"{table.name}: {label(table, time.column)} has times of day but no dates. Give --date "
@@ -103,10 +103,13 @@ def date_orders(
     if settings.date_order or settings.time_format:
         return [settings.date_order] * len(tables)
     columns = list(dict.fromkeys(time.date or time.column for time in times))
-    spelled = {table.likeness: table for table in reversed(tables)}
-    numeric = {key for key, one in spelled.items() if _dates(one.sample, columns).height}
-    dates = [_evidence(one, columns) if one.likeness in numeric else None for one in tables]
-    shown = [None if found is None else _order(found) for found in dates]
+    examples = {table.likeness: table for table in reversed(tables)}
+    numeric = {key for key, one in examples.items() if _numeric_dates(one.sample, columns).height}
+    dates = [
+        _dates_until_order_shows(one, columns) if one.likeness in numeric else None
+        for one in tables
+    ]
+    shown = [None if found is None else _shown_order(found) for found in dates]
     agreed = set(shown) - {None}
     sure = [one for one, order in zip(dates, shown, strict=True) if order and one is not None]
     siblings = pl.concat(sure).unique() if sure else pl.DataFrame()
@@ -139,21 +142,21 @@ def _fits_better_swapped(dates: pl.DataFrame, siblings: pl.DataFrame, order: str
     return alike > max(DOUBTFUL_DAYS, swapped)
 
 
-def _dates(rows: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+def _numeric_dates(rows: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
     return pl.concat(numeric_dates(rows[column]) for column in columns)
 
 
-def _evidence(table: Table, columns: list[str]) -> pl.DataFrame:
+def _dates_until_order_shows(table: Table, columns: list[str]) -> pl.DataFrame:
     """The dates of a table, as far into it as it takes to show their order."""
     dates = numeric_dates(pl.Series(dtype=pl.String))
     for chunk in table.chunks(columns, ()):
-        dates = pl.concat([dates, _dates(chunk, columns)]).unique()
-        if _order(dates):
+        dates = pl.concat([dates, _numeric_dates(chunk, columns)]).unique()
+        if _shown_order(dates):
             break
     return dates
 
 
-def _order(dates: pl.DataFrame) -> str | None:
+def _shown_order(dates: pl.DataFrame) -> str | None:
     a, b, c = dates
     if (c < 100).all() and c.n_unique() > a.n_unique():
         return None  # days change more often than years, so the year may come first

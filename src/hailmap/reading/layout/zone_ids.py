@@ -12,13 +12,15 @@ from hailmap.settings import Reading
 FEATURE_NUMBER = "#"
 
 
-def read_zones(settings: Reading, uses: dict[Table, str]) -> tuple[Zones | None, str | None]:
-    """The zones and their ID property. `uses` holds a column of zone IDs for some tables."""
-    use = next(iter(uses.items()), None)
+def read_zones(
+    settings: Reading, zone_columns: dict[Table, str]
+) -> tuple[Zones | None, str | None]:
+    """The zones and their ID property. `zone_columns` are the tables' columns of zone IDs."""
+    first = next(iter(zone_columns.items()), None)
     if settings.zones is None:
-        if use:
+        if first:
             raise InputError(
-                f"{use[0].name}: {label(*use)} holds zone IDs, and there are no coordinates. "
+                f"{first[0].name}: {label(*first)} holds zone IDs, and there are no coordinates. "
                 "Give the zones' polygons with --zones FILE."
             )
         return None, None
@@ -30,7 +32,7 @@ def read_zones(settings: Reading, uses: dict[Table, str]) -> tuple[Zones | None,
     properties = {name: as_text(pl.Series(v.tolist(), strict=False)) for name, v in values.items()}
     properties[FEATURE_NUMBER] = as_text(pl.int_range(1, len(shapes) + 1, eager=True))
     name = settings.zone_id or (
-        _matching(properties, *use, settings.zones) if use else _first_unique(properties)
+        _matching(properties, *first, settings.zones) if first else _first_unique(properties)
     )
     if name not in properties or properties[name].has_nulls():
         raise InputError(
@@ -41,7 +43,7 @@ def read_zones(settings: Reading, uses: dict[Table, str]) -> tuple[Zones | None,
 
 
 def _first_unique(properties: dict[str, pl.Series]) -> str:
-    """Lengths and areas are unique too, but name nothing."""
+    """The first property that differs in every feature, other than decimals such as areas."""
     return next(
         name
         for name, ids in properties.items()
@@ -50,12 +52,15 @@ def _first_unique(properties: dict[str, pl.Series]) -> str:
 
 
 def _matching(properties: dict[str, pl.Series], table: Table, column: str, path: str) -> str:
+    """The property whose values are the IDs in a column."""
     used = as_zone(table.sample[column])
     names = [name for name in properties if name != FEATURE_NUMBER]
     fitting = [name for name in names if most(used.is_in(as_zone(properties[name]).implode()))]
     # 'PULocationID' means 'LocationID', though a column of row numbers may fit as well.
-    akin = [n for n in fitting if len(plain(n)) > 2 and plain(n) in plain(title(table, column))]
-    best = akin or fitting
+    named_alike = [
+        n for n in fitting if len(plain(n)) > 2 and plain(n) in plain(title(table, column))
+    ]
+    best = named_alike or fitting
     if not best or any(not properties[name].equals(properties[best[0]]) for name in best):
         raise InputError(
             f"{table.name}: cannot tell which property of {path} holds the IDs in "

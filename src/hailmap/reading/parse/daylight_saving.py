@@ -6,14 +6,14 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from hailmap.reading.parse.times import DAY_S
+from hailmap.geo.clock import DAY_S
 
 JITTER_S = 120
 """A row out of order by no more than this does not show that the clock was set back."""
 
 
 def readings(times: pl.DataFrame, timezone: str) -> tuple[pl.Series, pl.Series]:
-    """The early and the late meaning of each time, from `read_times`.
+    """The earliest and the latest Unix time that each time from `read_times` can mean.
 
     They differ in the repeated hour, and are null in the skipped one.
     """
@@ -22,14 +22,14 @@ def readings(times: pl.DataFrame, timezone: str) -> tuple[pl.Series, pl.Series]:
         return seconds, seconds
     wall = (seconds.set(~local, None) * 1000).cast(pl.Datetime("ms"))
 
-    def meaning(ambiguous: pl.Series | str) -> pl.Series:
+    def in_utc(ambiguous: pl.Series | str) -> pl.Series:
         placed = wall.dt.replace_time_zone(timezone, ambiguous=ambiguous, non_existent="null")  # type: ignore[arg-type]
         return placed.dt.epoch("s").zip_with(local, seconds)
 
-    sure = meaning("null")
+    sure = in_utc("null")
     if sure.null_count() == seconds.null_count():
         return sure, sure
-    return meaning("earliest"), meaning("latest")
+    return in_utc("earliest"), in_utc("latest")
 
 
 def first_reading(times: pl.DataFrame, timezone: str) -> pl.Series:

@@ -6,7 +6,7 @@ import polars as pl
 from hailmap.geo.datums import WGS84, to_wgs84
 from hailmap.geo.distance import distance_m
 from hailmap.geo.zones import Zones
-from hailmap.reading.layout.by_name import Roles
+from hailmap.reading.parse.schemas import Roles
 from hailmap.reading.parse.values import as_degrees, as_text, as_zone
 
 AXIS_ORDERS = LON_FIRST, LAT_FIRST = "lonlat", "latlon"
@@ -16,6 +16,15 @@ PAIR = (
     rf"({NUMBER})[\s,;\uff0c]+({NUMBER})(?: {NUMBER})?[\s\])]*$"
 )
 POLYLINE = r"(?i)^(?:\[\s*\[.*\]\s*\]|\[\s*\]|LINESTRING ?(?:\(.*\)|EMPTY))$"
+
+
+def on_the_globe(lat: pl.Expr, lon: pl.Expr) -> pl.Expr:
+    return lat.is_between(-90, 90) & lon.is_between(-180, 180)
+
+
+def impossible_position(lat: pl.Expr, lon: pl.Expr) -> pl.Expr:
+    """Off the globe, not a number, or the zero that receivers report without a fix."""
+    return ~on_the_globe(lat, lon) | ((lat == 0) & (lon == 0))
 
 
 def read_positions(

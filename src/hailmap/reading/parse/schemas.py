@@ -2,6 +2,9 @@
 
 import polars as pl
 
+Roles = dict[str, str]
+"""The column of each role, such as {"lat": "3"}. Columns are numbered from "1"."""
+
 ORIGIN = {"file": pl.UInt32, "line": pl.UInt32}
 """Where a row came from: the index of its file, and its line or row there, from 1."""
 

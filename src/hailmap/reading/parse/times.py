@@ -1,14 +1,20 @@
-"""Times as they are spelled, read into seconds. `clocks` then places the local ones."""
+"""Parse dates and times into seconds. `daylight_saving` then puts the local ones in UTC."""
+
+from datetime import UTC, datetime
 
 import polars as pl
 
 from hailmap.errors import InputError
+from hailmap.geo.clock import DAY_S
 from hailmap.reading.parse.values import as_number, as_text
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
-DAY_S = 86_400
+EARLIEST_S = 631_152_000
+"""1990. No fleet logged GPS before it, but a receiver without a clock reports 1970 or 1980."""
+LATEST_S = 4_102_444_800
+"""2100."""
 EXCEL_EPOCH_DAYS = 25_569
-EXCEL_DAYS = (32_874, 73_051)  # 1990 to 2100
+EXCEL_DAYS = (EXCEL_EPOCH_DAYS + EARLIEST_S // DAY_S, EXCEL_EPOCH_DAYS + LATEST_S // DAY_S)
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _DATES = {"ymd": ["%Y/%m/%d"], "dmy": ["%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"], "mdy": ["%m/%d/%Y"]}
@@ -21,13 +27,18 @@ _SPELLING = r"""(?x)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+)?
     (?<hour>\d\d?) [:.h时] (?<minute>\d\d?) 分? (?:[:.]?(?<second>\d\d) (?:[.,]\d+)? 秒?)? \s*
     (?:(?<after>[ap])\.?m\.?)? \s* (?<utc>z|utc|gmt)? \s*
     (?:(?<sign>[-+]) (?<hours>\d\d?) :? (?<minutes>\d\d)?)? $"""
+_ISO_WITH_TIME = r"^\d{4}-?(\d\d-?\d\d|W\d\d(-?\d)?)[Tt ]\d"
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[t_\s]?(\d\d):?(\d\d):?(\d\d)?"
 
 
 def read_times(
     cells: pl.Series, date_order: str | None = None, time_format: str | None = None
 ) -> pl.DataFrame:
-    """`seconds` since 1970, and whether they count on the `local` clock rather than in UTC."""
+    """`seconds` since 1970, and whether they count on the `local` clock rather than in UTC.
+
+    An unreadable cell gives null, and so does a date without a time of day. Cells spelled like the
+    first are parsed in one fast pass. Slower parsers then take the distinct cells that are left.
+    """
     if isinstance(cells.dtype, pl.Datetime):
         return _from_datetimes(cells)
     if time_format:
@@ -39,11 +50,12 @@ def read_times(
     if times["seconds"].null_count() == text.null_count():
         return times
     rest = text.filter(times["seconds"].is_null()).drop_nulls().unique()
-    read = _first(_from_parts(rest, date_order), _from_numbers(as_number(rest)))
+    read = _filled(_from_parts(rest, date_order), _from_numbers(as_number(rest)))
+    read = _filled(read, _from_rare_iso(rest.set(read["seconds"].is_not_null(), None)))
     rows = text.to_frame("text").join(
         read.with_columns(text=rest), on="text", how="left", maintain_order="left"
     )
-    return _first(times, rows)
+    return _filled(times, rows)
 
 
 def with_dates(dates: pl.Series, clocks: pl.Series) -> pl.Series:
@@ -60,7 +72,8 @@ def numeric_dates(cells: pl.Series) -> pl.DataFrame:
     return found.str.extract_groups(pattern).struct.unnest().drop_nulls().cast(pl.Int32)
 
 
-def _first(times: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+def _filled(times: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    """`times`, with its unread rows taken from `others`."""
     read = times["seconds"].is_not_null()
     return pl.DataFrame([column.zip_with(read, others[column.name]) for column in times])
 
@@ -95,33 +108,51 @@ def _from_usual_spelling(text: pl.Series, date_order: str | None) -> pl.DataFram
 
 def _from_numbers(numbers: pl.Series) -> pl.DataFrame:
     """Unix time from seconds to nanoseconds, 20240102030405, or a spreadsheet's days."""
-    n = pl.col("n")
-    frame = numbers.to_frame("n")
-    if frame.select((n.min() > 1e8) & (n.max() < 1e10)).item():
-        return frame.select(seconds=n.cast(pl.Int64), local=False)
-    compact = n.is_between(19e12, 21e12) | n.is_between(19e10, 21e10)
-    days = n.is_between(*EXCEL_DAYS) & (n % 1 != 0).any()
-    whole = n.cast(pl.Int64, strict=False)
+    number = pl.col("number")
+    frame = numbers.to_frame("number")
+    if frame.select((number.min() > 1e8) & (number.max() < 1e10)).item():
+        return frame.select(seconds=number.cast(pl.Int64), local=False)
+    compact = number.is_between(19e12, 21e12) | number.is_between(19e10, 21e10)
+    days = number.is_between(*EXCEL_DAYS) & (number % 1 != 0).any()
+    date_alone = number.is_between(19e6, 21e6)
+    whole = number.cast(pl.Int64, strict=False)
     digits = pl.when(compact).then(whole).cast(pl.String).str.pad_end(14, "0")
     seconds = (
         pl.when(compact)
         .then(digits.str.to_datetime("%Y%m%d%H%M%S", strict=False).dt.epoch("s"))
         .when(days)
-        .then(((n - EXCEL_EPOCH_DAYS) * DAY_S).round().cast(pl.Int64, strict=False))
-        .when(n < 0)
+        .then(((number - EXCEL_EPOCH_DAYS) * DAY_S).round().cast(pl.Int64, strict=False))
+        .when((number < 0) | date_alone)
         .then(None)
-        .when(n < 1e11)
+        .when(number < 1e11)
         .then(whole)
-        .when(n < 1e14)
+        .when(number < 1e14)
         .then(whole // 10**3)
-        .when(n < 1e17)
+        .when(number < 1e17)
         .then(whole // 10**6)
         .otherwise((whole + 512) // 10**9)  # a float this large is up to 512 short
     )
     return frame.lazy().select(seconds=seconds, local=compact | days).collect()
 
 
+def _from_rare_iso(text: pl.Series) -> pl.DataFrame:
+    """The other forms of ISO 8601 that Python reads, such as '2024-W20-2T08' or '20240514T08Z'."""
+
+    def read(cell: str) -> tuple[int | None, bool]:
+        try:
+            moment = datetime.fromisoformat(cell)
+        except ValueError:
+            return None, False
+        seconds = moment.replace(microsecond=0, tzinfo=moment.tzinfo or UTC).timestamp()
+        return int(seconds), moment.tzinfo is None
+
+    cells = text.set(~text.str.contains(_ISO_WITH_TIME).fill_null(False), None)
+    rows = [read(cell) if cell else (None, False) for cell in cells]
+    return pl.DataFrame(rows, {"seconds": pl.Int64, "local": pl.Boolean}, orient="row")
+
+
 def _from_parts(text: pl.Series, date_order: str | None) -> pl.DataFrame:
+    """Any spelling that `_SPELLING` splits into a date `a b c`, a time of day and an offset."""
     spaced = text.str.to_lowercase().str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6")
     parts = spaced.str.strip_chars_end(":").str.extract_groups(_SPELLING).struct.unnest()
 

@@ -4,6 +4,9 @@ import polars as pl
 
 from hailmap.reading.parse.vocabulary import NO_ORDER, UNITS_M, UNITS_S
 
+FORMULA = r"('*[=+\-@\t\r])"
+"""The start of a cell that a spreadsheet would run. An apostrophe before it keeps it text."""
+
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Text as it is, and 17 or 17.0 as '17'."""
@@ -20,7 +23,7 @@ def as_id(cells: pl.Series, separator: str | None) -> pl.Series:
     """Text. In a delimited file, an apostrophe that keeps it from running as a formula is cut."""
     text = as_text(cells)
     if separator and text.str.starts_with("'").any():
-        return text.str.replace(r"^'('*[=+\-@\t\r])", "$1")
+        return text.str.replace(f"^'{FORMULA}", "$1")
     return text
 
 

@@ -39,4 +39,4 @@ def open_job(source: Input, settings: Extraction) -> Job:
         inputs, engine = open_on_spark(source, settings)
     else:
         inputs, engine = open_inputs(source, settings), digest_locally
-    return Job(inputs, settings, Tally(skipped=inputs.skipped), engine)
+    return Job(inputs, settings, Tally(skipped=inputs.skipped, encodings=inputs.encodings), engine)

@@ -20,7 +20,7 @@ import pyarrow as pa
 
 from hailmap.errors import InputError
 from hailmap.progress import Progress
-from hailmap.reading.formats.open_table import Framed
+from hailmap.reading.formats.frame import FrameTable
 from hailmap.reading.formats.table import SAMPLE_ROWS
 from hailmap.reading.inputs import Inputs, open_inputs
 from hailmap.settings import Extraction
@@ -137,7 +137,7 @@ def _parts(session: Any, frame: Any, inputs: Inputs) -> Any:
         def read_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
             (file,) = inputs.files
             for batch in filter(len, batches):
-                table = Framed(file.name, pl.DataFrame(batch).lazy(), file.table.header)
+                table = FrameTable(file.name, pl.DataFrame(batch).lazy(), file.table.header)
                 yield from replace(inputs, files=[replace(file, table=table)]).batches()
 
         return frame.mapInArrow(lambda batches: deal(read_rows(batches)), PARTS)

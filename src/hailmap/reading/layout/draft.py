@@ -1,0 +1,172 @@
+"""A first layout for a table, from its header and first rows alone."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from hailmap.errors import InputError
+from hailmap.geo.datums import WGS84, checked_datum
+from hailmap.reading.formats.table import Table, label
+from hailmap.reading.layout.by_name import (
+    ABSENT,
+    ALL_ROLES,
+    END_ROLES,
+    FIX_ROLES,
+    TRIP_ROLES,
+    given_roles,
+    named_roles,
+    require,
+)
+from hailmap.reading.layout.by_value import RolesByValue, content_of
+from hailmap.reading.layout.layout import Layout
+from hailmap.reading.layout.position_columns import axis_order, keep_one_form
+from hailmap.reading.layout.public_datasets import known_layout
+from hailmap.reading.layout.time_columns import (
+    promote_date,
+    time_column,
+)
+from hailmap.reading.layout.units import duration_unit_s, unknown_duration
+from hailmap.reading.parse.schemas import Roles
+from hailmap.reading.parse.times import read_times
+from hailmap.reading.parse.values import as_number, as_text, decimal_mark, most
+from hailmap.reading.parse.vocabulary import role_of
+from hailmap.settings import Reading
+
+ROUNDED_S = 300
+"""End times that are all multiples of this were rounded, and a duration is more exact."""
+SAMPLED_TABLES = 4
+"""Of tables that are alike, so many give their first rows to a decision."""
+
+
+def looks_like_data(table: Table) -> bool:
+    """Whether the header names positions or times, or many rows hold two long numbers."""
+    named = {found[0] for name in table.header or () if (found := role_of(name))}
+    if named & {"lat", "lon", "start_lat", "start_lon", "start_time", "start_zone"} or (
+        "time" in named and named & {"occupied", "polyline"}
+    ):
+        return True
+    cells = pl.DataFrame([as_text(column) for column in table.sample])
+    rows = cells.select(pl.concat_str(pl.all(), separator=" ", ignore_nulls=True)).to_series()
+    coordinates = rows.str.count_matches(r"\d[.,]\d{3}|\d{9}") >= 2
+    return coordinates.sum() > len(rows) / 4
+
+
+def draft_layout(group: list[Table], settings: Reading) -> Layout:
+    """The layout of tables that are alike, as far as their first rows show it."""
+    table, known = group[0], known_layout(group[0])
+    from_user = given_roles(table, settings.columns)
+    given = {
+        r: c for r, c in known.get("columns", {}).items() if c not in from_user.values()
+    } | from_user
+    sample = pl.concat(one.sample for one in group[:SAMPLED_TABLES])
+    by_value = RolesByValue(table, sample, given)
+    trips = _holds_trips(table, given, by_value)
+    by_value.roles = named_roles(table, TRIP_ROLES if trips else FIX_ROLES, given)
+    prefixes = ("start_", "end_") if trips else ("",)
+    for prefix in prefixes:
+        promote_date(table, by_value.roles, prefix)
+    found = by_value.for_trips() if trips else by_value.for_fixes()
+    if trips and (time := found.pop("time", None)):
+        found.setdefault("start_time", time)
+    roles = {role: found[role] for role in ALL_ROLES if found.get(role, ABSENT) != ABSENT}
+    require(table, roles, [f"{prefixes[0]}time"])
+    keep_one_form(table, roles, prefixes, given)
+    step_s = settings.step_s or known.get("step_s") if "polyline" in roles else None
+    unit_s = None
+    if trips:
+        unit_s = _keep_one_ending(table, roles, step_s, settings)
+    else:
+        _keep_one_evidence(roles, given)
+        if settings.occupied and not {"occupied", "vacant"} & (roles | given).keys():
+            require(table, roles, ["occupied"])
+    lat_column = next((roles[r] for r in ("lat", "start_lat") if r in roles), None)
+    decimal = (
+        decimal_mark(sample[lat_column]) if lat_column else _decimal_mark_of_amounts(sample, roles)
+    )
+    return Layout(
+        kind="trips" if trips else "fixes",
+        columns=tuple(roles.items()),
+        times=tuple(time_column(table, roles, p) for p in prefixes if f"{p}time" in roles),
+        header=table.header,
+        known_as=known.get("name"),
+        driver_prefix=known.get("driver_prefix", ""),
+        numeric=tuple(_numeric_columns(sample, roles, decimal, settings)),
+        decimal=decimal,
+        time_format=settings.time_format,
+        occupied=settings.occupied,
+        duration_unit_s=unit_s,
+        step_s=step_s,
+        axis_order=axis_order(table, roles, settings.axis_order or known.get("axis_order")),
+        datum=checked_datum(settings.datum or known.get("datum", WGS84)),
+    )
+
+
+def _decimal_mark_of_amounts(sample: pl.DataFrame, roles: Roles) -> str:
+    """The decimal mark of a table without coordinates: a comma before one or two digits."""
+    amounts = (as_text(sample[roles[role]]) for role in ("distance", "fare") if role in roles)
+    return "," if any(cells.str.contains(r"\d,\d\d?\b").any() for cells in amounts) else "."
+
+
+def _holds_trips(table: Table, given: Roles, by_value: RolesByValue) -> bool:
+    named = named_roles(table, (*END_ROLES, "lat"), given)
+    if "lat" in named:
+        return "lat" not in given and len(named) > 4
+    return (
+        len(named) >= 2
+        or "polyline" in given
+        or len(by_value.unassigned("degrees")) + 2 * len(by_value.unassigned("position")) >= 4
+        or any(content_of(cells) == "polyline" for cells in table.sample.head(5))
+    )
+
+
+def _keep_one_evidence(roles: Roles, given: Roles) -> None:
+    """Leave one role that shows pick-ups: the user's choice, or else a status, or an order ID."""
+    if given.get("occupied") == ABSENT and "vacant" not in given:
+        roles.pop("vacant", None)
+    present = [role for role in ("occupied", "vacant", "order") if role in roles]
+    for role in sorted(present, key=lambda role: role not in given)[1:]:
+        del roles[role]
+
+
+def _keep_one_ending(
+    table: Table, roles: Roles, step_s: float | None, settings: Reading
+) -> float | None:
+    """Leave one way to a trip's end time. If that is a duration, return its unit."""
+    if column := roles.pop("duration", None):
+        unit_s = duration_unit_s(table, column, settings.duration_unit)
+        if "end_time" not in roles and not unit_s:
+            raise unknown_duration(table, column)
+        if unit_s and ("end_time" not in roles or _rounded(table.sample[roles["end_time"]])):
+            roles.pop("end_time", None)
+            roles["duration"] = column
+            return unit_s
+    if "polyline" not in roles:
+        require(table, roles, ["end_time"])
+    elif "end_time" not in roles and not step_s:
+        raise InputError(
+            f"{table.name}: nothing says how long the trips in {label(table, roles['polyline'])} "
+            "took. Give --step-s, the seconds between points, or --columns end_time=COLUMN."
+        )
+    return None
+
+
+def _rounded(times: pl.Series) -> bool:
+    seconds = read_times(times)["seconds"]
+    return seconds.count() > 0 and (seconds % ROUNDED_S == 0).all()
+
+
+def _numeric_columns(
+    sample: pl.DataFrame, roles: Roles, decimal: str, settings: Reading
+) -> Iterator[str]:
+    """The columns to turn into numbers as soon as they are read, which is much faster."""
+    for role, column in roles.items():
+        if (
+            role.endswith(("lat", "lon"))
+            or (role in ("distance", "fare") and decimal == ".")
+            or (
+                role.endswith(("time", "occupied", "vacant"))
+                and not settings.time_format
+                and most(as_number(sample[column]).is_not_null())
+            )
+        ):
+            yield column

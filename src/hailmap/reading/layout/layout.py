@@ -1,0 +1,62 @@
+"""The decisions on how one file is read."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from hailmap.geo.datums import WGS84
+from hailmap.geo.zones import Zones
+from hailmap.reading.formats.table import Table, label
+from hailmap.reading.layout.time_columns import (
+    TimeColumn,
+)
+from hailmap.reading.parse.positions import read_positions
+from hailmap.reading.parse.schemas import Roles
+from hailmap.reading.parse.statuses import read_statuses
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """Every decision about a file. `columns` pairs each role with a position, from "1"."""
+
+    kind: Literal["fixes", "trips"]
+    columns: tuple[tuple[str, str], ...]
+    times: tuple[TimeColumn, ...]
+    header: tuple[str, ...] | None
+    known_as: str | None
+    driver_prefix: str
+    numeric: tuple[str, ...]
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str = "."
+    date_order: str | None = None
+    time_format: str | None = None
+    occupied: str | None = None
+    distance_unit_m: float | None = None
+    duration_unit_s: float | None = None
+    step_s: float | None = None
+    axis_order: str | None = None
+    datum: str = WGS84
+
+    @property
+    def roles(self) -> Roles:
+        return dict(self.columns)
+
+    @property
+    def evidence(self) -> Literal["flag", "order", "stay", "records"]:
+        """What shows a pick-up."""
+        if self.kind == "trips":
+            return "records"
+        if self.roles.keys() & {"occupied", "vacant"}:
+            return "flag"
+        return "order" if "order" in self.roles else "stay"
+
+    def positions(self, rows: pl.DataFrame, zones: Zones | None) -> dict[str, pl.Series]:
+        return read_positions(rows, self.roles, self.axis_order, self.datum, zones)
+
+    def statuses(self, table: Table, rows: pl.DataFrame) -> pl.Series:
+        inverted = "occupied" not in self.roles
+        column = self.roles["vacant" if inverted else "occupied"]
+        where = f"{table.name}: {label(table, column)}"
+        return read_statuses(rows[column], self.occupied, inverted, where)
