@@ -7,14 +7,14 @@ from hailmap.demo.generate import generate
 from hailmap.models.scorer import Rows
 
 
-@pytest.mark.parametrize(("hidden", "within"), [(16, 1e-4), (128, 0.05)])
-def test_the_table_holds_the_scores_that_answers_use(hidden, within):
+@pytest.mark.parametrize("hidden", [16, 128])
+def test_the_table_holds_the_scores_that_answers_use(hidden):
     options = {"method": "STC_DeepFM", "point_method": "Top-k", "hidden": hidden}
     model = hailmap.build(generate(cabs=4, days=2).trips, **options)
     table = hailmap.score_table(model, ["cab03", ""])
     rows = np.ix_([3, 0], range(48), np.flatnonzero(model.advisable))
     expected = np.log(model.demand.score(Rows(*rows, None, None)))
-    np.testing.assert_allclose(table.logits, expected, atol=within)
+    np.testing.assert_allclose(table.logits, expected, atol=1e-4)
     assert len(table.areas) == model.summary()["areas"]
     with pytest.raises(hailmap.InputError, match="'nobody'"):
         hailmap.score_table(model, ["nobody"])

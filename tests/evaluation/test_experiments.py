@@ -12,7 +12,7 @@ from hailmap.evaluation.holdout import Holdout
 from hailmap.evaluation.paper.next_pickup import METRICS
 from hailmap.evaluation.paper.random_split import TRAIN, Triples, errors
 from hailmap.learning.build import fit, read_city
-from hailmap.models.tuning import ranks
+from hailmap.models.metrics import ranks
 from hailmap.progress import silent
 from hailmap.reading.formats.write import write_table
 from hailmap.settings import Settings
@@ -74,15 +74,9 @@ def test_ties_earn_no_more_than_chance():
     assert METRICS["hit@10"](rank).mean() == pytest.approx(0.5, abs=0.03)
 
 
-def test_error_metrics_agree_with_scikit_learn():
-    true, predicted = np.random.default_rng(0).random((2, 100))
-    assert errors(true, predicted) == pytest.approx(
-        {
-            "mae": metrics.mean_absolute_error(true, predicted),
-            "rmse": metrics.root_mean_squared_error(true, predicted),
-            "explained_variance": metrics.explained_variance_score(true, predicted),
-        }
-    )
+def test_errors_of_a_worked_example():
+    found = errors(np.array([0.0, 0, 1, 1]), np.array([0.0, 0, 1, 0]))
+    assert found == pytest.approx({"mae": 0.25, "rmse": 0.5, "explained_variance": 0.25})
 
 
 def test_only_training_triples_give_features():
@@ -120,6 +114,24 @@ def test_the_command_writes_results_a_report_and_a_manifest(small, run, tmp_path
     assert results.drop_nulls("low").select((pl.col("low") <= pl.col("value")).all()).item()
     assert "Table 1" in (tmp_path / "out" / "report.html").read_text()
     assert '"sha256"' in (tmp_path / "out" / "manifest.json").read_text()
+
+
+def test_points_in_areas_beat_the_centres_of_a_fine_grid(small):
+    options = {"seeds": 1, "max_epochs": 3, "point_method": "Top-k"}
+    report = hailmap.evaluate(small.fixes, experiments="cells", **options)
+
+    def figures(metric):
+        return dict(report.results.filter(metric=metric).select("method", "value").rows())
+
+    within_50m, within_100m = figures("accuracy_50m"), figures("accuracy_100m")
+    grid = "100 m grid alone"
+    with_points = [f"{cell_m} m areas, then points" for cell_m in (150, 300, 600, 1200)]
+    assert list(within_50m) == [*with_points, grid]
+    assert all(0 < within_50m[name] < within_100m[name] < 1 for name in within_50m)
+    assert within_50m["300 m areas, then points"] > within_50m[grid]
+    # The larger the true area, the less it says of where the pick-up is.
+    in_true_area = figures("accuracy_in_true_area_50m")
+    assert (np.diff([in_true_area[name] for name in with_points]) < 0).all()
 
 
 @pytest.mark.parametrize("options", [{"methods": "magic"}, {"experiments": "table9"}])

@@ -12,7 +12,7 @@ from hailmap.features.task import ANYONE
 from hailmap.models.deepfm.network import Code, Network
 from hailmap.models.registry import SCORERS
 from hailmap.models.scorer import Rows
-from hailmap.models.tuning import trial
+from hailmap.models.tuning import validator
 from hailmap.progress import silent
 from hailmap.settings import Learning
 
@@ -34,8 +34,10 @@ def table(scorer):
 @each_scorer
 def test_it_beats_chance_on_later_days(name):
     earlier, later = rush_hours().split()
-    judge = trial(later)
-    ndcg, chance = (judge(SCORERS[n].fit(earlier, Learning(), silent)) for n in (name, "constant"))
+    mean_ndcg = validator(later)
+    ndcg, chance = (
+        mean_ndcg(SCORERS[n].fit(earlier, Learning(), silent)) for n in (name, "constant")
+    )
     assert ndcg > chance + 0.05 or name == "constant"
 
 

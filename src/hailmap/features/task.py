@@ -15,6 +15,8 @@ VALIDATION_SHARE = 0.15
 
 @dataclass(frozen=True)
 class Pickups:
+    """Parallel arrays, with one entry a pick-up."""
+
     driver: Ints
     slot: Ints
     place: Ints
@@ -56,7 +58,7 @@ class Places:
         return len(self.lat)
 
     def members(self, places: Ints, groups: int = 0) -> Ints:
-        """Groups x members, for some sorted places. Filled with -1."""
+        """Lay some sorted places out as groups x members, padded with -1."""
         group = self.group[places]
         column = np.arange(len(group)) - group.searchsorted(group)
         table = np.full((max(groups, self.group[-1] + 1), column.max() + 1), -1, np.int32)
@@ -64,8 +66,10 @@ class Places:
         return table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
+    """Tasks compare by identity, so `functools.cache` can keep what is fitted on one."""
+
     pickups: Pickups
     places: Places
     drivers: int
@@ -80,6 +84,7 @@ class Task:
         )
 
     def counts(self) -> Floats:
+        """The pick-ups at each place."""
         return np.bincount(self.pickups.place, minlength=len(self.places)).astype(float)
 
     def attributes(self) -> Floats:
@@ -107,6 +112,7 @@ class Task:
 
 
 def standardised(columns: Floats) -> Floats:
+    """Each column as (x - mean) / standard deviation, clipped to 5 either way."""
     spread = columns.std(0)
     scaled = (columns - columns.mean(0)) / np.where(spread > 1e-9, spread, 1)
     return scaled.clip(-5, 5).astype(np.float32)

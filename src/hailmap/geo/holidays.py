@@ -1,4 +1,4 @@
-"""A city's days of rest, worked out once so that answering needs no calendar library."""
+"""A city's days off, worked out once so that answering needs no calendar library."""
 
 from datetime import date
 
@@ -14,7 +14,10 @@ SATURDAY_SUNDAY = {5, 6}
 
 
 def city_clock(timezone: str, country: str | None = None) -> Clock:
-    """`country` is an ISO 3166 code such as 'US' or 'US-CA'; by default, that of the zone."""
+    """Make the clock of a time zone, with its country's weekends and holidays.
+
+    `country` is an ISO 3166 code such as 'US' or 'US-CA'; by default, that of the zone.
+    """
     first = day_number(date(YEARS[0], 1, 1)) - 7
     days = np.arange(first, first + 7 * (53 * len(YEARS) + 2))
     code, _, region = (country or country_of(timezone) or "").upper().partition("-")

@@ -5,18 +5,20 @@ import numpy as np
 from hailmap.arrays import Floats
 from hailmap.errors import InputError
 from hailmap.features.task import Task
+from hailmap.geo.slots import SLOTS
 from hailmap.models.scorer import Rows, Scorer
 from hailmap.progress import Progress, silent
 from hailmap.settings import Learning
 
-PROBED_PLACES = 500
+SAMPLE_PLACES = 500
 
 
 def fitted(
     kind: type[Scorer], task: Task, settings: Learning, progress: Progress = silent
 ) -> Scorer:
+    """Fit a scorer, and refuse it if its scores have the wrong shape or range."""
     scorer = kind.fit(task, settings, progress)
-    scores = _probed(scorer, task, 0)
+    scores = _sample_scores(scorer, task, moved=False)
     if not (np.isfinite(scores) & (scores >= 0)).all():
         raise InputError(
             f"{kind.__name__}.score gave negative, infinite or NaN scores. Return numbers from 0 "
@@ -26,16 +28,20 @@ def fitted(
 
 
 def needs_a_cab(scorer: Scorer, task: Task) -> bool:
-    return not np.array_equal(_probed(scorer, task, 0), _probed(scorer, task, 1))
+    """Whether the scores depend on where the cab is."""
+    before = _sample_scores(scorer, task, moved=False)
+    return not np.array_equal(before, _sample_scores(scorer, task, moved=True))
 
 
-def _probed(scorer: Scorer, task: Task, turn: int) -> Floats:
-    """Scores for a few cabs, which stand elsewhere in each turn."""
-    place = np.arange(0, len(task.places), len(task.places) // PROBED_PLACES + 1)[None]
-    driver, slot = np.arange(3)[:, None] % task.drivers, np.array([[0], [8], [42]])
-    metres = (100.0 * (np.arange(3)[:, None] + place % 30) + 700 * turn).astype(np.float32)
+def _sample_scores(scorer: Scorer, task: Task, moved: bool) -> Floats:
+    """Score three made-up cabs x some places. `moved` changes only the origin and distances."""
+    cab = np.arange(3)[:, None]
+    slot = np.array([[0], [8], [SLOTS - 6]])
+    place = np.arange(0, len(task.places), len(task.places) // SAMPLE_PLACES + 1)[None]
+    origin = place[:, -1:] if moved else place[:, :1]
+    metres = (100 * (cab + place % 30) + (700 if moved else 0)).astype(np.float32)
     with np.errstate(all="ignore"):
-        scores = scorer.score(Rows(driver, slot, place, place[:, [-turn]], metres))
+        scores = scorer.score(Rows(cab % task.drivers, slot, place, origin, metres))
     if np.shape(scores) not in {metres.shape, place.shape, slot.shape, ()}:
         raise InputError(
             f"{type(scorer).__name__}.score gave the shape {np.shape(scores)} for rows of "

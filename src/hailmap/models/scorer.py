@@ -1,15 +1,15 @@
 """The interface of every method that ranks areas or points."""
 
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
-from hailmap.arrays import Floats, Ints
+from hailmap.arrays import Bools, Floats, Ints
 from hailmap.features.task import Task
 from hailmap.progress import Progress
 from hailmap.settings import Learning
 
 
 class Rows(NamedTuple):
-    """Arrays that broadcast together."""
+    """The (driver, slot, place) rows to score, as arrays that broadcast together."""
 
     driver: Ints
     slot: Ints
@@ -21,13 +21,34 @@ class Rows(NamedTuple):
 
 
 class Scorer(Protocol):
-    """A frozen dataclass of arrays and numbers, which lets a model file hold it."""
+    """Learns, and scores rows. A frozen dataclass of arrays and numbers, so a file can hold it."""
 
     @classmethod
-    def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self: ...
+    def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
+        """Learn from the task's pick-ups. The same `settings.seed` gives the same scorer."""
 
     def score(self, rows: Rows) -> Floats:
         """How likely a pick-up is in each row, up to a common factor. Never negative.
 
         The result need only broadcast against the rows.
+        """
+
+
+@runtime_checkable
+class Regressor(Protocol):
+    """A scorer's class may also learn a given target, which the paper's protocol then uses."""
+
+    def regress(
+        self,
+        known: Task,
+        rows: Rows,
+        target: Floats,
+        training: Bools,
+        validation: Bools,
+        settings: Learning,
+    ) -> Floats:
+        """Predict `target` in all of the flat `rows`.
+
+        It learns from the `training` rows, stops by the `validation` rows, and takes its
+        features from `known`.
         """

@@ -1,4 +1,4 @@
-"""Choosing a method's settings on the last days of its training data."""
+"""Choosing a scorer's settings on the last days of its training data."""
 
 from collections.abc import Callable, Sequence
 from itertools import product
@@ -6,59 +6,68 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from hailmap.arrays import Bools, Floats, Ints
 from hailmap.features.task import Task
 from hailmap.geo.distance import distance_m
+from hailmap.models.metrics import ndcg, ranks
 from hailmap.models.scorer import Rows, Scorer
 from hailmap.settings import Asking
 
 S = TypeVar("S", bound=Scorer)
-TRIAL_ROWS = 6_000_000
+VALIDATION_ROWS = 6_000_000
+"""Pick-ups are sampled so that pick-ups x candidate places stays under this."""
 
 
 def tuned(task: Task, make: Callable[..., S], **grid: Sequence[Any]) -> S:
-    """Try `make(earlier, **choice)` for every choice in the grid; build the best on all days."""
+    """Search a grid of settings for the best NDCG on the later days, and refit it on all days.
+
+    Args:
+        task: What to learn from. If it is too small to split, the first choice is taken.
+        make: Fits a scorer, as `make(task, **choice)`.
+        **grid: The values to try for each of `make`'s keywords. A tie goes to the earlier one.
+    """
     earlier, later = task.split()
     choices = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     if not len(earlier.pickups) or not len(later.pickups):
         return make(task, **choices[0])
-    judge = trial(later)
-    return make(task, **max(choices, key=lambda choice: judge(make(earlier, **choice))))
+    mean_ndcg = validator(later)
+    best = max(choices, key=lambda choice: mean_ndcg(make(earlier, **choice)))
+    return make(task, **best)
 
 
-def trial(task: Task) -> Callable[[Scorer], float]:
-    """A scorer's NDCG for some of a task's pick-ups, among the places in reach of each."""
-    rng, places, pickups = np.random.default_rng(0), task.places, task.pickups
-    placed = pickups.origin >= 0
-    pickups = pickups.where(placed) if placed.any() else pickups
-    busy = np.flatnonzero(task.counts())
-    members = task.places.members(busy)
-    pickups = pickups.where(rng.permutation(len(pickups))[: TRIAL_ROWS // members.shape[1]])
+def validator(task: Task) -> Callable[[Scorer], float]:
+    """Make a function that gives a scorer's mean NDCG on a fixed sample of the task's pick-ups.
+
+    Each is ranked among the places of its group that have pick-ups. Where the data shows
+    searches, only the places in reach of the cab count.
+    """
+    places, pickups = task.places, task.pickups
+    has_searches = (pickups.origin >= 0).any()
+    if has_searches:
+        pickups = pickups.where(pickups.origin >= 0)
+    members = places.members(np.flatnonzero(task.counts()))
+    shuffled = np.random.default_rng(0).permutation(len(pickups))
+    pickups = pickups.where(shuffled[: VALIDATION_ROWS // members.shape[1]])
+
+    # From here on, arrays are pick-ups x candidates.
     place = members[places.group[pickups.place]]
     metres = np.zeros(place.shape)
-    if placed.any():
+    if has_searches:
         cab = pickups.from_lat[:, None], pickups.from_lon[:, None]
         metres = distance_m(*cab, places.lat[place], places.lon[place])
-    reach = (place >= 0) & (metres <= Asking.radius_m)
-    nearest = (
-        np.arange(len(place))[:, None],
-        np.argsort(~reach, kind="stable")[:, : reach.sum(1).max()],
-    )
-    place, metres, reach = place[nearest], metres[nearest], reach[nearest]
+    in_reach = (place >= 0) & (metres <= Asking.radius_m)
+
+    # Move the candidates in reach to the front, and drop the columns that then hold none.
+    columns = np.argsort(~in_reach, kind="stable")[:, : in_reach.sum(1).max()]
+    place = np.take_along_axis(place, columns, 1)
+    metres = np.take_along_axis(metres, columns, 1)
+    in_reach = np.take_along_axis(in_reach, columns, 1)
+
     origin = np.maximum(pickups.origin[:, None], 0)
     rows = Rows(pickups.driver[:, None], pickups.slot[:, None], place, origin, metres)
-    true = reach & (place == pickups.place[:, None])
+    true = in_reach & (place == pickups.place[:, None])
 
-    def judge(scorer: Scorer) -> float:
-        rank = ranks(scorer.score(rows), true, reach, np.random.default_rng(0))
-        return float(np.where(rank > 0, 1 / np.log2(np.maximum(rank, 1) + 1), 0).mean())
+    def mean_ndcg(scorer: Scorer) -> float:
+        rank = ranks(scorer.score(rows), true, in_reach, np.random.default_rng(0))
+        return float(ndcg(rank).mean())
 
-    return judge
-
-
-def ranks(score: Floats, true: Bools, reach: Bools, rng: np.random.Generator) -> Ints:
-    """The rank of each row's true column from 1, or 0 if it has none. Ties fall by lot."""
-    score = np.where(reach, score, -1)
-    own = np.where(true, score, -np.inf).max(1, keepdims=True, initial=-np.inf)
-    tied = (rng.random(len(own)) * (score == own).sum(1)).astype(int)
-    return np.where(true.any(1), 1 + (score > own).sum(1) + tied, 0)
+    return mean_ndcg

@@ -1,8 +1,8 @@
 """Section 5 of the paper, rerun on any data, beside a protocol that splits by time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import polars as pl
@@ -13,8 +13,8 @@ from hailmap.errors import InputError
 from hailmap.evaluation.holdout import Holdout
 from hailmap.evaluation.intervals import as_table, over_seeds
 from hailmap.evaluation.manifest import manifest
-from hailmap.evaluation.paper import point_accuracy as pipeline
-from hailmap.evaluation.paper.next_pickup import foretold
+from hailmap.evaluation.paper import point_accuracy
+from hailmap.evaluation.paper.next_pickup import ranking_results
 from hailmap.evaluation.paper.random_split import Triples
 from hailmap.evaluation.paper.sections import sections
 from hailmap.evaluation.report import Report
@@ -29,13 +29,15 @@ from hailmap.settings import Evaluating
 from hailmap.signatures import on_source_and_pois
 
 PAPER = "STC_DeepFM"
-RIVALS = ("constant", "nearest", "busiest", "history", "busiest_decay")
-LISTED = {
-    "contexts": (*RIVALS, "DG", "DGT", "DGA", "DGTA"),
-    "methods": (*RIVALS, "UBCF", "ATLA", "RTLR", "GeoLFM", "FM", "STC_DeepFM", "demand"),
+BASELINES = ("constant", "nearest", "busiest", "history", "busiest_decay")
+EXPERIMENTS = {
+    "contexts": (*BASELINES, "DG", "DGT", "DGA", "DGTA"),
+    "methods": (*BASELINES, "UBCF", "ATLA", "RTLR", "GeoLFM", "FM", "STC_DeepFM", "demand"),
     "points": ("constant", "history", "Top-k", "IBCF", "Top-k+IBCF", "FM"),
     "cells": (PAPER,),
 }
+"""The methods that each experiment compares."""
+BUILT_IN = {method for methods in EXPERIMENTS.values() for method in methods}
 NEED_A_CAB = ("nearest", "busiest_decay", "demand")
 MIN_TRIPS = 500
 Row = dict[str, Any]
@@ -51,112 +53,139 @@ def evaluate(
     city = read_city(source, pois, settings, progress)
     if city.activity.trips.height < MIN_TRIPS:
         raise InputError(f"An evaluation needs {MIN_TRIPS} trips or more. Give more data.")
-    bench, rows, measured = _Bench(city, settings), [], set()
+    runner = _Runner(city, settings)
+    rows, without_figures = [], []
     for done, (experiment, method) in enumerate(plan, 1):
-        run = {"points": bench.points, "cells": bench.cells}.get(experiment, bench.areas)
-        found = [{"experiment": experiment, "method": method, **row} for row in run(method)]
-        rows += found
-        measured |= {(experiment, method)} if found else set()
+        found = runner.run(experiment, method)
+        rows += [{"experiment": experiment, "method": method, **row} for row in found]
+        if not found and method not in without_figures:
+            without_figures.append(method)
         progress("Evaluating", done, len(plan))
     if not rows:
         raise InputError(
             "These experiments need several days of traces, or of trips with driver IDs."
         )
     results = as_table(rows)
-    record = manifest(source, pois, settings) | bench.facts()
-    record["without_figures"] = list(dict.fromkeys(m for e, m in plan if (e, m) not in measured))
+    record = manifest(source, pois, settings)
+    record["cut"] = runner.holdout.cut_date if runner.holdout else None
+    record["without_figures"] = without_figures
     return Report("The paper's experiments", results, sections(results, record), record)
 
 
 def _plan(settings: Evaluating) -> list[tuple[str, str]]:
-    """A registered method that no experiment lists is compared on areas and on points."""
-    chosen = settings.experiments
-    if unknown := set(chosen) - LISTED.keys():
-        raise InputError(f"Unknown experiment {min(unknown)!r}: give some of {', '.join(LISTED)}.")
+    """The (experiment, method) pairs to run."""
+    experiments = settings.experiments
+    if unknown := set(experiments) - EXPERIMENTS.keys():
+        known = ", ".join(EXPERIMENTS)
+        raise InputError(f"Unknown experiment {min(unknown)!r}: give some of {known}.")
     wanted = settings.methods or SCORERS
-    added = [
-        name
-        for name in wanted
-        if scorer_named(name) and not any(name in x for x in LISTED.values())
-    ]
-    listed = LISTED | {name: (*LISTED[name], *added) for name in ("methods", "points")}
-    plan = [(name, method) for name in chosen for method in listed[name] if method in wanted]
-    if settings.methods and (unused := set(wanted) - {method for _, method in plan}):
-        homes = [name for name, methods in listed.items() if min(unused) in methods]
-        raise InputError(f"{min(unused)} needs one of these experiments: {', '.join(homes)}.")
-    if "methods" in chosen and all(method in RIVALS for name, method in plan if name == "contexts"):
-        return [step for step in plan if step[0] != "contexts"]
+    for method in wanted:
+        scorer_named(method)  # Refuses an unknown name.
+
+    # A method of the user's own is compared on areas and on points.
+    added = tuple(method for method in wanted if method not in BUILT_IN)
+    compared = dict(EXPERIMENTS)
+    compared["methods"] += added
+    compared["points"] += added
+    plan = [(name, method) for name in experiments for method in compared[name] if method in wanted]
+
+    unused = set(wanted) - {method for _, method in plan}
+    if settings.methods and unused:
+        needed = [name for name, methods in compared.items() if min(unused) in methods]
+        raise InputError(f"{min(unused)} needs one of these experiments: {', '.join(needed)}.")
+
+    # With nothing but baselines, `contexts` would only repeat `methods`.
+    contexts = {method for name, method in plan if name == "contexts"}
+    if "methods" in experiments and contexts <= set(BASELINES):
+        return [(name, method) for name, method in plan if name != "contexts"]
     return plan
 
 
-class _Bench:
-    """The splits and fitted methods that experiments share."""
+def _holdout(city: City, cut: str | None) -> Holdout | None:
+    """The cut in time, or None if the data has no searches on later days."""
+    days = city.task.pickups.day
+    if city.activity.searches.is_empty() or (not cut and days.min() == days.max()):
+        return None
+    holdout = Holdout.of(city, cut)
+    return holdout if holdout.searches.height else None
+
+
+def _paper_model(city: City, settings: Evaluating) -> Model:
+    """A model of STC_DeepFM alone, as yet without points."""
+    demand = fit_demand(city, replace(settings, method=PAPER))
+    return assembled(city, settings, demand, Points.none(len(city.areas)))
+
+
+def _with_points(model: Model, city: City, settings: Evaluating) -> Model:
+    return replace(model, points=fit_points(city, settings))
+
+
+class _Runner:
+    """Runs experiments once a seed, and keeps the splits and results that they share."""
 
     def __init__(self, city: City, settings: Evaluating) -> None:
         self.seeded = [replace(settings, seed=seed) for seed in settings.seed_range]
+        self.holdout = _holdout(city, settings.cut)
         self.triples = cache(lambda seed: Triples.of(city.task, seed))
-        self.scored: Callable[[type[Scorer], bool], list[Row]] = cache(self._scored)
-        self.models: Callable[[], list[Model]] = cache(self._models)
-        self.holdout: Holdout | None = None
-        days = city.task.pickups.day
-        if city.activity.searches.height and (settings.cut or days.min() < days.max()):
-            holdout = Holdout.of(city, settings.cut)
-            self.holdout = holdout if holdout.searches.height else None
+        self.area_results = cache(self._area_results)
 
-    def facts(self) -> dict[str, Any]:
-        return {"cut": self.holdout and self.holdout.cut_date}
+    def run(self, experiment: str, method: str) -> list[Row]:
+        """The result rows. There are none if the data lacks what the experiment needs."""
+        if experiment in ("contexts", "methods"):
+            return self.area_results(SCORERS[method], self._needs_a_cab(method))
+        if not self.holdout or not self.holdout.earlier.has_points:
+            return []
+        if experiment == "points":
+            rows = self._point_results(self.holdout, method)
+        else:
+            rows = self._cell_results(self.holdout)
+        return [{"protocol": "later days", "slice": "all", **row} for row in rows]
 
-    def areas(self, method: str) -> list[Row]:
-        kind, settings = SCORERS[method], self.seeded[0]
-        if any(method in names for names in LISTED.values()):
-            return self.scored(kind, method in NEED_A_CAB)
+    def _needs_a_cab(self, method: str) -> bool:
+        if method in BUILT_IN:
+            return method in NEED_A_CAB
+        settings = self.seeded[0]
         task = self.triples(settings.seed).known
-        return self.scored(kind, needs_a_cab(fitted(kind, task, settings), task))
+        return needs_a_cab(fitted(SCORERS[method], task, settings), task)
 
-    def _scored(self, kind: type[Scorer], with_cab: bool) -> list[Row]:
+    def _area_results(self, kind: type[Scorer], with_cab: bool) -> list[Row]:
+        """Under the paper's protocol, unless the method needs a cab, and on later days."""
         rows = []
         if not with_cab:
-            runs = [row for s in self.seeded for row in self.triples(s.seed).results(kind, s)]
+            runs: list[Row] = []
+            for settings in self.seeded:
+                runs += self.triples(settings.seed).results(kind, settings)
             rows += over_seeds(pl.DataFrame(runs))
         if self.holdout:
-            found = [fitted(kind, self.holdout.earlier.task, s) for s in self.seeded]
-            rows += [{"protocol": "later days", **row} for row in foretold(found, self.holdout)]
+            task = self.holdout.earlier.task
+            scorers = [fitted(kind, task, settings) for settings in self.seeded]
+            for row in ranking_results(scorers, self.holdout):
+                rows.append({"protocol": "later days", **row})
         return rows
 
-    def _models(self) -> list[Model]:
+    @cached_property
+    def _area_models(self) -> list[Model]:
         assert self.holdout
-        city = self.holdout.earlier
-        none, papers = Points.none(len(city.areas)), (replace(s, method=PAPER) for s in self.seeded)
-        return [assembled(city, s, fit_demand(city, s), none) for s in papers]
+        return [_paper_model(self.holdout.earlier, settings) for settings in self.seeded]
 
-    def points(self, method: str) -> Iterator[Row]:
-        if self.holdout and self.holdout.earlier.has_points:
-            city = self.holdout.earlier
-            models = [
-                replace(model, points=fit_points(city, replace(s, point_method=method)))
-                for model, s in zip(self.models(), self.seeded, strict=True)
-            ]
-            for row in pipeline.measured(models, self.holdout):
-                yield {"protocol": "later days", "slice": "all", **row}
+    def _point_results(self, holdout: Holdout, method: str) -> Iterator[Row]:
+        """The same areas for every method, with their points ranked by this one."""
+        models = [
+            _with_points(model, holdout.earlier, replace(settings, point_method=method))
+            for model, settings in zip(self._area_models, self.seeded, strict=True)
+        ]
+        return point_accuracy.accuracy_results(models, holdout)
 
-    def cells(self, method: str) -> Iterator[Row]:
-        for cell_m in (
-            (*pipeline.CELLS_M, pipeline.FINE_M)
-            if self.holdout and self.holdout.earlier.has_points
-            else ()
-        ):
-            assert self.holdout
-            holdout, fine = pipeline.regridded(self.holdout, cell_m), cell_m == pipeline.FINE_M
-            city = holdout.earlier
-            stops = (
-                Points.none(len(city.areas)) if fine else fit_points(city, s) for s in self.seeded
-            )
-            models = [
-                assembled(city, s, fit_demand(city, replace(s, method=method)), x)
-                for x, s in zip(stops, self.seeded, strict=True)
-            ]
-            label = f"{cell_m} m grid alone" if fine else f"{cell_m} m areas, then points"
-            for row in pipeline.measured(
-                models, holdout, pipeline.POINTS if fine else pipeline.AREAS
-            ):
-                yield {"method": label, "protocol": "later days", "slice": "all", **row}
+    def _cell_results(self, holdout: Holdout) -> Iterator[Row]:
+        """Areas of each size with their points, and then a fine grid with none."""
+        for cell_m in point_accuracy.CELLS_M:
+            regridded = point_accuracy.regridded(holdout, cell_m)
+            city = regridded.earlier
+            models = [_with_points(_paper_model(city, s), city, s) for s in self.seeded]
+            for row in point_accuracy.accuracy_results(models, regridded):
+                yield {"method": f"{cell_m} m areas, then points", **row}
+
+        fine = point_accuracy.regridded(holdout, point_accuracy.FINE_CELL_M)
+        models = [_paper_model(fine.earlier, settings) for settings in self.seeded]
+        for row in point_accuracy.accuracy_results(models, fine, top=point_accuracy.PLACES):
+            yield {"method": f"{point_accuracy.FINE_CELL_M} m grid alone", **row}

@@ -11,64 +11,55 @@ from hailmap.evaluation.holdout import Holdout
 from hailmap.evaluation.intervals import ratio
 from hailmap.features.city import position
 from hailmap.features.task import ANYONE
+from hailmap.geo.slots import is_day_off
+from hailmap.models.metrics import hit, ndcg, ranks, reciprocal_rank
 from hailmap.models.scorer import Rows, Scorer
-from hailmap.models.tuning import ranks
 from hailmap.planning.candidates import Surroundings
 from hailmap.settings import Asking
 
-
-def _within(top: float, gain: Callable[[Ints], Any]) -> Callable[[Ints], Floats]:
-    return lambda rank: np.where((rank > 0) & (rank <= top), gain(np.maximum(rank, 1)), 0.0)
-
-
-METRICS = {
-    "hit@1": _within(1, np.ones_like),
-    "hit@10": _within(10, np.ones_like),
-    "ndcg@10": _within(10, lambda rank: 1 / np.log2(rank + 1)),
-    "mrr": _within(np.inf, lambda rank: 1 / rank),
+METRICS: dict[str, Callable[[Ints], Floats]] = {
+    "hit@1": partial(hit, top=1),
+    "hit@10": partial(hit, top=10),
+    "ndcg@10": partial(ndcg, top=10),
+    "mrr": reciprocal_rank,
 }
-"""Each query's gain from its rank. Rank 0, out of reach or in a new area, is a miss."""
+"""Each query's gain from its rank."""
 
 
 def true_ranks(scorer: Scorer, holdout: Holdout) -> Ints:
-    city, queries, rng = holdout.earlier, holdout.queries, np.random.default_rng(0)
-    true, slot = (
-        city.areas.at(*position(holdout.searches, "end_")),
-        city.activity.clock.slot(queries.time),
-    )
-    rank = np.zeros(len(true), int)
-    around = Surroundings(city.areas, city.task.counts() > 0)
-    for reach, cabs, _, metres in around.blocks(queries, Asking.radius_m):
-        within, near, origin = (
-            metres <= Asking.radius_m,
-            reach.near[None],
-            np.array([[reach.origin]]),
-        )
-        score = scorer.score(
-            Rows(queries.driver[cabs, None], slot[cabs, None], near, origin, metres)
-        )
-        rank[cabs] = ranks(score, within & (near == true[cabs, None]), within, rng)
+    """The rank of the area where each later search ended. 0 if it is out of reach, or new."""
+    city, queries = holdout.earlier, holdout.queries
+    rng = np.random.default_rng(0)
+    true_area = city.areas.at(*position(holdout.searches, "end_"))
+    slot = city.activity.clock.slot(queries.time)
+    rank = np.zeros(len(true_area), int)
+    surroundings = Surroundings(city.areas, city.task.counts() > 0)
+    for reach, cabs, _, metres in surroundings.blocks(queries, Asking.radius_m):
+        area = reach.near[None]
+        origin = np.array([[reach.origin]])
+        rows = Rows(queries.driver[cabs, None], slot[cabs, None], area, origin, metres)
+        in_reach = metres <= Asking.radius_m
+        true = in_reach & (area == true_area[cabs, None])
+        rank[cabs] = ranks(scorer.score(rows), true, in_reach, rng)
     return rank
 
 
-def foretold(scorers: Sequence[Scorer], holdout: Holdout) -> Iterator[dict[str, Any]]:
+def ranking_results(scorers: Sequence[Scorer], holdout: Holdout) -> Iterator[dict[str, Any]]:
     """Result rows for one method, fitted with several seeds."""
     queries, clock = holdout.queries, holdout.later.clock
-    by_day = partial(np.bincount, clock.day(queries.time) - holdout.cut)
-    resting = clock.slot(queries.time) >= 24
+    sum_by_day = partial(np.bincount, clock.day(queries.time) - holdout.cut)
+    day_off = is_day_off(clock.slot(queries.time))
     slices = {
-        "all": resting | True,
-        "weekdays": ~resting,
-        "weekends": resting,
+        "all": np.ones_like(day_off),
+        "weekdays": ~day_off,
+        "weekends": day_off,
         "new drivers": queries.driver == ANYONE,
     }
-    found = [true_ranks(scorer, holdout) for scorer in scorers]
+    ranks_by_seed = [true_ranks(scorer, holdout) for scorer in scorers]
     for name, chosen in slices.items():
-        for metric, gain in METRICS.items() if chosen.any() else ():
-            sums = np.array([by_day(gain(rank) * chosen) for rank in found])
-            yield {
-                "metric": metric,
-                **ratio(sums, by_day(chosen)),
-                "slice": name,
-                "rows": int(chosen.sum()),
-            }
+        if not chosen.any():
+            continue
+        for metric, gain in METRICS.items():
+            sums = np.array([sum_by_day(gain(rank) * chosen) for rank in ranks_by_seed])
+            estimate = ratio(sums, sum_by_day(chosen))
+            yield {"metric": metric, **estimate, "slice": name, "rows": int(chosen.sum())}

@@ -10,6 +10,7 @@ import numpy as np
 
 from hailmap.advice.model import Model
 from hailmap.advice.ranking import answer
+from hailmap.arrays import Floats, Ints
 from hailmap.evaluation.holdout import Holdout
 from hailmap.evaluation.intervals import ratio
 from hailmap.features.city import City, position
@@ -17,63 +18,79 @@ from hailmap.geo.distance import distance_m
 from hailmap.geo.grid import Grid
 from hailmap.settings import Asking
 
-POINTS = 10
+PLACES = 10
 AREAS = 5
 """Every pipeline names ten places: two points in each of five areas, or ten cells' centres."""
 WITHIN_M = (50, 100)
 QUERIES = 50_000
 TIMED_QUERIES = 200
 CELLS_M = (150, 300, 600, 1200)
-FINE_M = 100
+FINE_CELL_M = 100
+"""A grid this fine is tried alone, with no points."""
 
 
 def regridded(holdout: Holdout, cell_m: float) -> Holdout:
-    """Only trips and searches are kept, which is all that the paper's pipeline uses."""
+    """The same days on another grid. Only trips and searches are kept, which is enough."""
     activity = holdout.earlier.activity
     bare = replace(activity, vacancy=activity.vacancy.clear(), traffic=activity.traffic.clear())
     return replace(holdout, earlier=City(replace(bare, tiling=Grid(cell_m)), holdout.earlier.pois))
 
 
-def measured(
+def accuracy_results(
     models: Sequence[Model], holdout: Holdout, top: int = AREAS
 ) -> Iterator[dict[str, Any]]:
-    """Result rows for one pipeline, built with several seeds."""
+    """Result rows for one pipeline that names `top` areas, built with several seeds."""
     rng = np.random.default_rng(0)
     asked = rng.permutation(holdout.searches.height)[:QUERIES]
     queries, clock = holdout.queries.where(asked), holdout.later.clock
-    lat, lon = (x[asked] for x in position(holdout.searches, "end_"))
-    by_day, slot = (
-        partial(np.bincount, clock.day(queries.time) - holdout.cut),
-        clock.slot(queries.time),
-    )
+    true_lat, true_lon = position(holdout.searches[asked], "end_")
+    slot = clock.slot(queries.time)
+    sum_by_day = partial(np.bincount, clock.day(queries.time) - holdout.cut)
 
-    def miss_m(model: Model, area: Any, points: int) -> Any:
-        """From each real pick-up to the nearest place named for it in `area`."""
-        rows = np.repeat(np.arange(len(area)), area.shape[1])
-        # Points are stored densest first, which must not break a ranker's ties for it.
-        mixed = replace(model.points, of_area=rng.permuted(model.points.of_area, axis=1))
-        point = mixed.ranked(queries.driver[rows], slot[rows], area.ravel())[:, :points]
-        centres = (x[area.ravel(), None] for x in model.areas.centres)
-        stops = (np.append(x, np.nan)[point] for x in (model.points.lat, model.points.lon))
-        places = (
-            np.where(point < 0, centre, stop) for centre, stop in zip(centres, stops, strict=True)
+    def miss_m(model: Model, area: Ints, points: int) -> Floats:
+        """From each real pick-up to the nearest place named in its row of queries x areas."""
+        query = np.repeat(np.arange(len(area)), area.shape[1])
+        lat, lon = _best_places(model, queries.driver[query], slot[query], area.ravel(), rng)
+        metres = distance_m(
+            true_lat[query, None], true_lon[query, None], lat[:, :points], lon[:, :points]
         )
-        metres = distance_m(lat[rows, None], lon[rows, None], *places)
-        return np.where(area.reshape(-1, 1) < 0, np.inf, metres).reshape(len(area), -1).min(1)
+        metres[area.ravel() < 0] = np.inf
+        return metres.reshape(len(area), -1).min(1)
 
     asking = Asking(goal="demand", top=top)
     misses = {
-        "accuracy": [miss_m(m, answer(m, queries, asking).area, POINTS // top) for m in models]
+        "accuracy": [
+            miss_m(model, answer(model, queries, asking).area, PLACES // top) for model in models
+        ],
+        "accuracy_in_true_area": [
+            miss_m(model, model.areas.at(true_lat, true_lon)[:, None], 1) for model in models
+        ],
     }
-    misses["accuracy_in_true_area"] = [miss_m(m, m.areas.at(lat, lon)[:, None], 1) for m in models]
-    for name, found in misses.items():
-        for metres in WITHIN_M:
-            sums = np.array([by_day(miss <= metres) for miss in found])
-            yield {"metric": f"{name}_{metres}m", **ratio(sums, by_day())}
+    for name, misses_by_seed in misses.items():
+        for limit_m in WITHIN_M:
+            sums = np.array([sum_by_day(metres <= limit_m) for metres in misses_by_seed])
+            yield {"metric": f"{name}_{limit_m}m", **ratio(sums, sum_by_day())}
+    yield {"metric": "query_ms", "value": _query_ms(models[0], queries.lat, queries.lon, top)}
 
+
+def _best_places(
+    model: Model, driver: Ints, slot: Ints, area: Ints, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """The positions of each area's points, best first. Its centre stands in for missing ones."""
+    # Points are stored densest first, which must not break a scorer's ties for it.
+    points = replace(model.points, of_area=rng.permuted(model.points.of_area, axis=1))
+    point = points.ranked(driver, slot, area)[:, :PLACES]
+    centre_lat, centre_lon = model.areas.centres
+    lat = np.where(point < 0, centre_lat[area, None], np.append(points.lat, np.nan)[point])
+    lon = np.where(point < 0, centre_lon[area, None], np.append(points.lon, np.nan)[point])
+    return lat, lon
+
+
+def _query_ms(model: Model, lats: Floats, lons: Floats, top: int) -> float:
+    """The median time of one recommendation."""
     seconds = []
-    for cab_lat, cab_lon in zip(queries.lat[:TIMED_QUERIES], queries.lon, strict=False):
+    for lat, lon in zip(lats[:TIMED_QUERIES], lons[:TIMED_QUERIES], strict=True):
         start = perf_counter()
-        models[0].recommend(cab_lat, cab_lon, goal="demand", top=top)
+        model.recommend(lat, lon, goal="demand", top=top)
         seconds.append(perf_counter() - start)
-    yield {"metric": "query_ms", "value": 1000 * float(np.median(seconds))}
+    return 1000 * float(np.median(seconds))

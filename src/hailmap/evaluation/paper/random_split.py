@@ -3,38 +3,38 @@
 Days leak across such a split, and the error figures say little. They are here for comparison.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 
 from hailmap.arrays import Bools, Floats, Ints
 from hailmap.features.task import Task
-from hailmap.geo.slots import SLOTS
+from hailmap.geo.slots import SLOTS, is_day_off
 from hailmap.models.checks import fitted
-from hailmap.models.deepfm.examples import Examples, TrainingSet
-from hailmap.models.deepfm.network import Network
-from hailmap.models.deepfm.stc import DeepFM
-from hailmap.models.deepfm.training import TrainingOptions, train
-from hailmap.models.scorer import Rows, Scorer
-from hailmap.progress import silent
+from hailmap.models.scorer import Regressor, Rows, Scorer
 from hailmap.settings import Learning
 
 TRAIN, VALIDATION, TEST = range(3)
 SHARES = (0.8, 0.1, 0.1)
-TARGETS = ("normalised counts", "balanced 0/1")
+RESAMPLINGS = 10
+"""How often an unobserved triple is drawn again, if the draw was an observed one."""
 SHARE_SAMPLE = 200
 """A score becomes a share of its driver and slot through the mean over this many sampled areas."""
+TINY = 1e-30
 
 
 def errors(true: Floats, predicted: Floats) -> dict[str, float]:
-    error = true - predicted
+    # A constant target has no variance to explain.
+    explained = metrics.explained_variance_score(true, predicted) if true.var() else np.nan
     return {
-        "mae": float(np.abs(error).mean()),
-        "rmse": float(np.sqrt((error**2).mean())),
-        "explained_variance": float(1 - error.var() / true.var()) if true.var() else np.nan,
+        "mae": metrics.mean_absolute_error(true, predicted),
+        "rmse": metrics.root_mean_squared_error(true, predicted),
+        "explained_variance": explained,
     }
 
 
@@ -47,93 +47,91 @@ class Triples:
     place: Ints
     count: Ints
     part: Ints
+    """TRAIN, VALIDATION or TEST."""
     known: Task
     """The pick-ups of the training triples."""
 
     @classmethod
     def of(cls, task: Task, seed: int) -> "Triples":
-        rng, pickups, places = np.random.default_rng(seed), task.pickups, len(task.places)
-        keys = (pickups.driver.astype(np.int64) * SLOTS + pickups.slot) * places + pickups.place
-        seen, triple, count = np.unique(keys, return_inverse=True, return_counts=True)
-        unseen, busy = seen.copy(), np.flatnonzero(task.counts())
-        for _ in range(10):
-            again = np.isin(unseen, seen)
-            unseen[again] = unseen[again] // places * places + rng.choice(busy, again.sum())
-        keys = np.concatenate([seen, unseen[~np.isin(unseen, seen)]])
-        part = rng.choice(3, len(keys), p=SHARES)
-        known = replace(task, pickups=pickups.where(part[triple] == TRAIN))
-        count = np.pad(count, (0, len(keys) - len(seen)))
-        return cls(
-            keys // places // SLOTS, keys // places % SLOTS, keys % places, count, part, known
-        )
+        rng = np.random.default_rng(seed)
+        pickups = task.pickups
+        shape = task.drivers, SLOTS, len(task.places)
+        keys = np.ravel_multi_index((pickups.driver, pickups.slot, pickups.place), shape)
+        seen, triple_of_pickup, count = np.unique(keys, return_inverse=True, return_counts=True)
 
-    def target(self, name: str) -> tuple[Bools, Floats]:
-        """The rows that a target uses, and its value in every row."""
-        if name == TARGETS[0]:
-            return self.count > 0, (self.count - 1) / max(self.count.max() - 1, 1)
-        return self.count >= 0, (self.count > 0) * 1.0
+        # Keep each observed triple's driver and slot, and draw another place.
+        busy = np.flatnonzero(task.counts())
+        unseen = seen.copy()
+        for _ in range(RESAMPLINGS):
+            again = np.isin(unseen, seen)
+            unseen[again] += rng.choice(busy, again.sum()) - unseen[again] % len(task.places)
+        unseen = unseen[~np.isin(unseen, seen)]
+
+        driver, slot, place = np.unravel_index(np.concatenate([seen, unseen]), shape)
+        part = rng.choice(len(SHARES), len(place), p=SHARES)
+        known = replace(task, pickups=pickups.where(part[triple_of_pickup] == TRAIN))
+        return cls(driver, slot, place, np.pad(count, (0, len(unseen))), part, known)
 
     def results(self, kind: type[Scorer], settings: Learning) -> Iterator[dict[str, Any]]:
-        """The networks learn each target itself. Other scores are mapped onto it, in order."""
-        shares = None if issubclass(kind, DeepFM) else self._shares(kind, settings)
-        for name in TARGETS:
-            used, target = self.target(name)
-            held, test = (used & (self.part == part) for part in (VALIDATION, TEST))
-            if issubclass(kind, DeepFM):
-                predicted = self._regressed(kind, used, target, settings)
-            else:
-                assert shares is not None
-                mapping = IsotonicRegression(out_of_bounds="clip").fit(shares[held], target[held])
-                predicted = mapping.predict(shares)
-            slices = {
-                "all": test,
-                "weekdays": test & (self.slot < 24),
-                "weekends": test & (self.slot >= 24),
-            }
-            for label, rows in slices.items():
-                for metric, value in (
-                    errors(target[rows], predicted[rows]).items() if rows.any() else ()
-                ):
-                    yield {"protocol": name, "slice": label, "metric": metric, "value": value}
+        """Result rows for one method: its errors on the test triples, for each target."""
+        observed = self.count > 0
+        targets = {
+            "normalised counts": (observed, (self.count - 1) / max(self.count.max() - 1, 1)),
+            "balanced 0/1": (np.ones_like(observed), observed.astype(float)),
+        }
+        day_off = is_day_off(self.slot)
+        predict = self._predictor(kind, settings)
+        for protocol, (used, target) in targets.items():
+            training = used & (self.part == TRAIN)
+            validation = used & (self.part == VALIDATION)
+            test = used & (self.part == TEST)
+            predicted = predict(target, training, validation).clip(0, 1)
+            slices = {"all": test, "weekdays": test & ~day_off, "weekends": test & day_off}
+            for name, rows in slices.items():
+                if rows.any():
+                    for metric, value in errors(target[rows], predicted[rows]).items():
+                        yield {
+                            "protocol": protocol,
+                            "slice": name,
+                            "metric": metric,
+                            "value": value,
+                        }
 
-    def _shares(self, kind: type[Scorer], settings: Learning) -> Floats:
-        """In logs. Triples have no cab, so every distance is 0."""
-        scorer, zero = fitted(kind, self.known, settings), np.zeros((1, 1), int)
+    def _predictor(
+        self, kind: type[Scorer], settings: Learning
+    ) -> Callable[[Floats, Bools, Bools], Floats]:
+        """Make a function from a target and its training and validation rows to predictions.
+
+        A `Regressor` learns the target itself. Other scores are mapped onto it in their order.
+        """
+        rows = _without_cab(self.driver, self.slot, self.place)
+        if isinstance(kind, Regressor):
+            return partial(kind.regress, self.known, rows, settings=settings)
+        scorer = fitted(kind, self.known, settings)
+        share = scorer.score(rows) / (self._total_scores(scorer) + TINY)
+        log_share = np.log(share + TINY, dtype=float).round(6)
+
+        def predict(target: Floats, training: Bools, validation: Bools) -> Floats:
+            mapping = IsotonicRegression(out_of_bounds="clip")
+            return mapping.fit(log_share[validation], target[validation]).predict(log_share)
+
+        return predict
+
+    def _total_scores(self, scorer: Scorer) -> Floats:
+        """For each triple, its driver's and slot's scores summed over places, up to a factor.
+
+        The sum is estimated by importance sampling, with places drawn by their pick-ups.
+        """
         counts = self.known.counts() + 1
-        sample = np.random.default_rng(0).choice(
-            len(counts), (1, SHARE_SAMPLE), p=counts / counts.sum()
-        )
-        pairs, pair = np.unique(self.driver * SLOTS + self.slot, return_inverse=True)
-        rows = Rows(pairs[:, None] // SLOTS, pairs[:, None] % SLOTS, sample, zero, zero * 0.0)
-        usual = np.broadcast_to(
-            scorer.score(rows) / counts[sample], (len(pairs), SHARE_SAMPLE)
-        ).mean(1)
-        score = scorer.score(Rows(self.driver, self.slot, self.place, zero[0], zero[0] * 0.0))
-        return np.log(score / (usual[pair] + 1e-30) + 1e-30, dtype=float).round(6)
+        rng = np.random.default_rng(0)
+        sample = rng.choice(len(counts), (1, SHARE_SAMPLE), p=counts / counts.sum())
+        pairs, pair_of_triple = np.unique(self.driver * SLOTS + self.slot, return_inverse=True)
+        driver, slot = np.divmod(pairs[:, None], SLOTS)
+        weighted = scorer.score(_without_cab(driver, slot, sample)) / counts[sample]
+        return np.broadcast_to(weighted, (len(pairs), SHARE_SAMPLE)).mean(1)[pair_of_triple]
 
-    def _regressed(
-        self, kind: type[DeepFM], used: Bools, target: Floats, settings: Learning
-    ) -> Floats:
-        groups, fields = (
-            kind.groups(self.known),
-            {"driver": self.driver, "slot": self.slot, "place": self.place},
-        )
-        training = used & (self.part == TRAIN)
-        mean, spread = target[training].mean(), target[training].std() or 1
 
-        def lesson(rows: Ints) -> TrainingSet:
-            def draw(chosen: Ints, _: np.random.Generator) -> Examples:
-                row = rows[chosen, None]
-                entities = {name: values[row] for name, values in fields.items()}
-                return Examples(entities, np.zeros(row.shape), (target[row] - mean) / spread)
-
-            return TrainingSet(groups, len(rows), draw)
-
-        learn, check = (
-            lesson(np.flatnonzero(training)),
-            lesson(np.flatnonzero(used & (self.part == VALIDATION))),
-        )
-        weights = train(
-            learn, check, learn, TrainingOptions.of(settings, "squared", kind.deep), silent
-        )
-        return (Network.of(weights, groups).logits(fields) * spread + mean).clip(0, 1)
+def _without_cab(driver: Ints, slot: Ints, place: Ints) -> Rows:
+    """Triples have no cab, so every origin and distance is 0."""
+    shape = (1,) * place.ndim
+    return Rows(driver, slot, place, np.zeros(shape, int), np.zeros(shape))

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 from polars import col
 
-from hailmap.evaluation.report import Section, Table, bars, tabulated
+from hailmap.evaluation.report import Section, bars, tabulated
 
 HEADINGS = {
     "contexts": "Table 1: contexts",
@@ -28,6 +28,13 @@ ABOUT = {
 
 
 def sections(results: pl.DataFrame, facts: dict[str, Any]) -> list[Section]:
+    """The report's sections: a summary, and then one for each experiment."""
+    by_experiment = results.partition_by("experiment", as_dict=True)
+    experiments = [_experiment(name, rows) for (name,), rows in by_experiment.items()]
+    return [_summary(results, facts), *experiments]
+
+
+def _summary(results: pl.DataFrame, facts: dict[str, Any]) -> Section:
     summary = [
         "The paper's protocol splits (driver, slot, area) triples at random, with two targets: "
         "normalised counts, and balanced 0/1. Errors mean little except beside `constant`.",
@@ -47,26 +54,26 @@ def sections(results: pl.DataFrame, facts: dict[str, Any]) -> list[Section]:
             f"This data lacks the searches or the points for some figures of {', '.join(left_out)}."
         )
     hits = results.filter(metric="hit@10", slice="all").sort("value", descending=True)
-    if leaders := [
-        f"{m} {v:.3f}"
-        for m, v in hits.unique("method", maintain_order=True)[:4]["method", "value"].rows()
-    ]:
-        summary.append(f"The best hit rates at 10 on later days: {', '.join(leaders)}.")
-    found = [Section("Summary", summary)]
-    for (experiment,), part in results.partition_by("experiment", as_dict=True).items():
-        shown = part if experiment == "methods" else part.filter(slice="all")
-        tables: list[Table] = [
-            tabulated(rows, "metric", f"{protocol}, {name}")
-            for (protocol, name), rows in shown.partition_by(
-                "protocol", "slice", as_dict=True
-            ).items()
-        ]
-        drawn = shown.filter(
-            col("metric").is_in(["hit@10", "accuracy_50m", "accuracy_100m", "query_ms"])
-        )
-        errors = shown.filter(col("metric").is_in(["mae", "rmse"]), protocol="balanced 0/1")
-        panel = pl.format("{}, {}", "metric", "slice").alias("panel")
-        charts = (errors.filter((col("slice") != "all") | (experiment != "methods")), drawn)
-        figures = [bars(rows.with_columns(panel), "panel") for rows in charts if rows.height]
-        found.append(Section(HEADINGS[experiment], [ABOUT[experiment]], tables, figures))
-    return found
+    best = hits.unique("method", maintain_order=True).head(4).select("method", "value")
+    if best.height:
+        listed = ", ".join(f"{method} {value:.3f}" for method, value in best.rows())
+        summary.append(f"The best hit rates at 10 on later days: {listed}.")
+    return Section("Summary", summary)
+
+
+def _experiment(name: str, results: pl.DataFrame) -> Section:
+    """Only `methods` is shown by slice. Its errors are drawn for weekdays and weekends alone."""
+    if name != "methods":
+        results = results.filter(slice="all")
+    parts = results.partition_by("protocol", "slice", as_dict=True)
+    tables = [tabulated(rows, "metric", ", ".join(key)) for key, rows in parts.items()]
+
+    results = results.with_columns(panel=pl.format("{}, {}", "metric", "slice"))
+    errors = results.filter(col("metric").is_in(["mae", "rmse"]), protocol="balanced 0/1")
+    if name == "methods":
+        errors = errors.filter(col("slice") != "all")
+    others = results.filter(
+        col("metric").is_in(["hit@10", "accuracy_50m", "accuracy_100m", "query_ms"])
+    )
+    figures = [bars(rows, "panel") for rows in (errors, others) if rows.height]
+    return Section(HEADINGS[name], [ABOUT[name]], tables, figures)

@@ -4,6 +4,7 @@ Its second layer, a path-size logit, picks routes and does not change the scores
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +13,8 @@ from hailmap.arrays import Floats, Ints
 from hailmap.features.task import Task
 from hailmap.geo.distance import in_space
 from hailmap.geo.grid import Grid
-from hailmap.geo.slots import SLOT_WEIGHTS, SLOTS
-from hailmap.models.baselines.counts import counted
+from hailmap.geo.slots import SLOT_WEIGHTS, slot_sums
+from hailmap.models.baselines.counts import share_of_group
 from hailmap.models.scorer import Rows
 from hailmap.models.tuning import tuned
 from hailmap.progress import Progress
@@ -27,23 +28,21 @@ ENTRY_M = 150
 
 @dataclass(frozen=True)
 class ATLA:
+    """score = attraction[slot, place] / (ENTRY_M + metres) ** cost_power."""
+
     attraction: Floats
     cost_power: float
 
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
-        zones: dict[tuple[int, float], Ints] = {}
+        zones = cache(_zones)
 
         def make(task: Task, core: float, attraction_power: float, cost_power: float) -> Any:
-            if (id(task), core) not in zones:
-                zones[id(task), core] = _zones(task, core)
-            zone, pickups, counts = zones[id(task), core], task.pickups, task.counts() + 0.1
-            visits = counted(pickups.slot, SLOTS, zone[pickups.place], zone.max() + 1)
+            zone = zones(task, core)
+            visits = slot_sums(task.pickups.slot, zone[task.pickups.place], zone.max() + 1)
             visits = SLOT_WEIGHTS["adjacent"] @ visits + 0.01 * visits.sum(0) + 0.01
-            share = counts / np.bincount(zone, counts)[zone]
-            return cls(
-                ((visits[:, zone] * share) ** attraction_power).astype(np.float32), cost_power
-            )
+            attraction = (visits[:, zone] * share_of_group(task, zone)) ** attraction_power
+            return cls(attraction.astype(np.float32), cost_power)
 
         grid = {"attraction_power": (1, 0.7), "cost_power": (1.5, 1, 2)}
         return tuned(task, make, core=(0.002, 0.0005, 0.005), **grid)
@@ -53,7 +52,10 @@ class ATLA:
 
 
 def _zones(task: Task, core: float) -> Ints:
-    """Each place's zone: the cluster that holds its busiest square, or else one of its own."""
+    """Each place's zone: the cluster that holds its busiest square, or else one of its own.
+
+    A cluster's core holds at least the share `core` of all pick-ups and drop-offs.
+    """
     from sklearn.cluster import DBSCAN
 
     pickups = task.pickups
@@ -65,7 +67,7 @@ def _zones(task: Task, core: float) -> Ints:
     label = clusters.fit_predict(in_space(*SQUARES.centre(keys)), sample_weight=weight)
     square = square[: len(pickups)]
     order = np.lexsort((weight[square], pickups.place))
-    last = order[np.diff(pickups.place[order], append=-1) != 0]
+    busiest = order[np.diff(pickups.place[order], append=-1) != 0]
     zone = np.full(len(task.places), -1)
-    zone[pickups.place[last]] = label[square[last]]
+    zone[pickups.place[busiest]] = label[square[busiest]]
     return np.where(zone < 0, label.max() + 1 + np.arange(len(zone)), zone)

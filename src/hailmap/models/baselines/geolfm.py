@@ -30,13 +30,19 @@ class GeoLFM:
         near = Pools.of(task.places.lat, task.places.lon).spaces["near"]
 
         def make(task: Task, rank: int, geography: float, timed: int) -> Any:
-            """Alternating least squares on log counts."""
+            """Alternating least squares, so that log(1 + counts) is near drivers @ places.T.
+
+            `geography` pulls a place's factors towards the mean of two guesses: its
+            neighbours' factors, and a linear fit to its attributes.
+            """
             counts, attributes = np.log1p(by_driver(task)), task.attributes()
-            explain, eye = np.linalg.pinv(attributes), np.eye(rank)
+            least_squares, eye = np.linalg.pinv(attributes), np.eye(rank)
             places = np.random.default_rng(settings.seed).normal(0, 0.1, (len(attributes), rank))
             for _ in range(SWEEPS):
                 drivers = counts @ places @ np.linalg.inv(places.T @ places + RIDGE * eye)
-                prior = (near @ places / near.sum(1)[:, None] + attributes @ (explain @ places)) / 2
+                by_neighbours = near @ places / near.sum(1)[:, None]
+                by_attributes = attributes @ (least_squares @ places)
+                prior = (by_neighbours + by_attributes) / 2
                 weight = drivers.T @ drivers + (RIDGE + geography) * eye
                 places = (counts.T @ drivers + geography * prior) @ np.linalg.inv(weight)
             return cls(

@@ -1,6 +1,7 @@
 """Top-k, IBCF and their combination (section 5.2), reconstructed."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -41,21 +42,19 @@ class TopKIBCF:
     """Top-k's list for the slot, in IBCF's order, and then the other places."""
 
     listed: Floats
+    """Slots x places: 1 for the k busiest of each group, and otherwise 0."""
     ibcf: IBCF
 
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
-        fitted: dict[int, tuple[TopK, IBCF]] = {}
+        top_k = cache(lambda task: TopK.fit(task, settings, progress))
+        ibcf = cache(lambda task: IBCF.fit(task, settings, progress))
 
         def make(task: Task, k: int) -> Any:
-            if id(task) not in fitted:
-                fitted[id(task)] = (
-                    TopK.fit(task, settings, progress),
-                    IBCF.fit(task, settings, progress),
-                )
-            (top, ibcf), group = fitted[id(task)], task.places.group
-            order = np.lexsort((-top.counts, np.broadcast_to(group, top.counts.shape)))
-            return cls((np.argsort(order) - group.searchsorted(group) < k).astype(np.float32), ibcf)
+            counts, group = top_k(task).counts, task.places.group
+            order = np.lexsort((-counts, np.broadcast_to(group, counts.shape)))
+            rank_in_group = np.argsort(order) - group.searchsorted(group)
+            return cls((rank_in_group < k).astype(np.float32), ibcf(task))
 
         return tuned(task, make, k=(3, 2, 5, 20))
 

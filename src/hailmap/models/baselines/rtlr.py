@@ -8,8 +8,8 @@ import numpy as np
 from hailmap.arrays import Floats
 from hailmap.features.task import Task, standardised
 from hailmap.geo.distance import in_space
-from hailmap.geo.slots import SLOTS
-from hailmap.models.baselines.counts import counted
+from hailmap.geo.slots import SLOTS, hour_angle, is_day_off, previous_slot, slot_sums
+from hailmap.models.baselines.counts import share_of_group
 from hailmap.models.scorer import Rows
 from hailmap.models.tuning import tuned
 from hailmap.progress import Progress
@@ -19,6 +19,7 @@ from hailmap.settings import Learning
 @dataclass(frozen=True)
 class RTLR:
     expected: Floats
+    """Slots x places: a group's smoothed pick-ups, shared out among its places."""
 
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
@@ -31,31 +32,32 @@ class RTLR:
         def make(task: Task, groups: int, length: float) -> Any:
             pickups, counts = task.pickups, task.counts()
             groups = min(groups, int(np.count_nonzero(counts)))
-            means = KMeans(groups, random_state=settings.seed).fit(
-                where[counts > 0], None, counts[counts > 0]
+            k_means = KMeans(groups, random_state=settings.seed)
+            k_means.fit(where[counts > 0], sample_weight=counts[counts > 0])
+            group = k_means.predict(where)
+
+            # Slots x groups, or what broadcasts to that.
+            slot = np.arange(SLOTS)[:, None]
+            picked_up = slot_sums(pickups.slot, group[pickups.place], groups)
+            ended = pickups.end_place >= 0
+            dropped_off = slot_sums(
+                pickups.end_slot[ended], group[pickups.end_place[ended]], groups
             )
-            group, slot = means.predict(where), np.arange(SLOTS)[:, None]
-            found = counted(pickups.slot, SLOTS, group[pickups.place], groups)
-            ends = np.where(pickups.end_place < 0, -1, group[pickups.end_place])
-            dropped = counted(pickups.end_slot, SLOTS, ends, groups)[
-                slot[:, 0] // 24 * 24 + (slot[:, 0] - 1) % 24
-            ]
-            angle = slot * np.pi / 12
-            inputs = (
-                np.sin(angle),
-                np.cos(angle),
-                slot // 24,
-                np.log1p(dropped),
-                np.log1p(found.mean(0)),
+            features = np.broadcast_arrays(
+                np.sin(hour_angle(slot)),
+                np.cos(hour_angle(slot)),
+                is_day_off(slot),
+                np.log1p(dropped_off[previous_slot(slot[:, 0])]),
+                np.log1p(picked_up.mean(0)),
+                *k_means.cluster_centers_.T,
             )
-            columns = np.stack(np.broadcast_arrays(*inputs, *means.cluster_centers_.T), -1)
-            columns = standardised(columns.reshape(SLOTS * groups, -1))
+            columns = standardised(np.stack(features, -1).reshape(SLOTS * groups, -1))
             process = GaussianProcessRegressor(
                 RBF(length), alpha=0.05, optimizer=None, normalize_y=True
             )
-            smooth = process.fit(columns, np.log1p(found).ravel()).predict(columns)
-            share = (counts + 0.1) / np.bincount(group, counts + 0.1)[group]
-            expected = np.expm1(smooth.clip(0.01)).reshape(SLOTS, groups)[:, group] * share
+            smooth = process.fit(columns, np.log1p(picked_up).ravel()).predict(columns)
+            by_group = np.expm1(smooth.clip(0.01)).reshape(SLOTS, groups)
+            expected = by_group[:, group] * share_of_group(task, group)
             return cls(expected.astype(np.float32))
 
         return tuned(task, make, groups=(20, 50), length=(1, 0.5, 2))

@@ -1,6 +1,7 @@
-"""Plain rivals, which any method should have to beat."""
+"""Simple baselines, which any method should have to beat."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,8 @@ from hailmap.settings import Learning
 
 @dataclass(frozen=True)
 class Constant:
+    """Every place alike."""
+
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
         return cls()
@@ -27,6 +30,8 @@ class Constant:
 
 @dataclass(frozen=True)
 class Nearest(Constant):
+    """The nearer, the better."""
+
     def score(self, rows: Rows) -> Floats:
         return 1 / (1 + rows.metres)
 
@@ -51,7 +56,7 @@ class Busiest:
 
 @dataclass(frozen=True)
 class BusiestNearby:
-    """The busiest places, with distance decay."""
+    """`Busiest` x (1 + metres / near_m) ** -power."""
 
     busiest: Busiest
     near_m: float
@@ -59,12 +64,10 @@ class BusiestNearby:
 
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
-        fitted: dict[int, Busiest] = {}
+        busiest = cache(lambda task: Busiest.fit(task, settings, progress))
 
         def make(task: Task, near_m: float, power: float) -> Any:
-            if id(task) not in fitted:
-                fitted[id(task)] = Busiest.fit(task, settings, progress)
-            return cls(fitted[id(task)], near_m, power)
+            return cls(busiest(task), near_m, power)
 
         return tuned(task, make, near_m=(300, 50, 150, 600, 1500), power=(2, 1, 1.5, 3, 4))
 

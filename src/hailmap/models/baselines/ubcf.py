@@ -20,13 +20,14 @@ class UBCF(Preferences):
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
         def make(task: Task, neighbours: int, damping: float, timed: int) -> Any:
             counts = by_driver(task)
-            tastes = np.log1p(counts) / np.log(2 + task.counts(), dtype=np.float32) ** damping
-            tastes /= np.linalg.norm(tastes, axis=1, keepdims=True) + 1e-9
-            liking, last = np.empty_like(counts), min(neighbours, task.drivers)
+            vectors = np.log1p(counts) / np.log(2 + task.counts(), dtype=np.float32) ** damping
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
+            liking = np.empty_like(counts)
+            kept = min(neighbours, task.drivers)
             for first in range(0, task.drivers, BLOCK_DRIVERS):
                 block = slice(first, first + BLOCK_DRIVERS)
-                similar = tastes[block] @ tastes.T
-                similar[similar < np.partition(similar, -last)[:, -last, None]] = 0
+                similar = vectors[block] @ vectors.T
+                similar[similar < np.partition(similar, -kept)[:, -kept, None]] = 0
                 liking[block] = similar @ counts
             liking[ANYONE] = 0
             return cls(liking + 1e-3 * counts[ANYONE], profile(task) ** timed)

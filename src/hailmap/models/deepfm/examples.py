@@ -1,4 +1,4 @@
-"""What the training loop consumes."""
+"""Training examples, in the form that the training loop takes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ class Examples(NamedTuple):
     """Arrays of examples x candidates. A second axis of 1 broadcasts."""
 
     rows: dict[str, Array]
-    """For each side, the entity that a row is about."""
+    """For each field group, the number of the entity (driver, slot, place) in each candidate."""
     offset: Array
     """Added to the network's logit."""
     target: Array
@@ -21,6 +21,8 @@ class Examples(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingSet:
+    """Examples that are made on demand, so that each epoch can sample fresh negatives."""
+
     groups: dict[str, FieldGroup]
     size: int
     draw: Callable[[Array, np.random.Generator], Examples]

@@ -1,15 +1,18 @@
-"""DeepFM's forward pass, written once over an array namespace: JAX trains, NumPy answers.
+"""DeepFM's forward pass, written once over an array namespace `xp`: JAX trains, NumPy answers.
 
-Fields are grouped into groups, such as the driver, the slot and the area. The linear part, the FM
-and the first deep layer are all sums over fields, so a side reduces to one short code for each of
-its entities. A row then costs a sum of codes and the layers after the first, whatever the number
-of fields, and no table of rows is ever stored.
+With a linear weight w and an embedding v for each field of a row,
+
+    logit = bias + Σ w[i] + Σ v[i]·v[j] over pairs i < j + MLP(the embeddings, concatenated)
+
+Fields are grouped by the entity that they describe, such as the driver, the slot or the area. The
+linear part, the FM and the MLP's first layer are all sums over fields, so a group reduces to one
+short `Code` for each of its entities. A row then costs a sum of codes and the later layers,
+whatever the number of fields, and no table of rows is ever stored.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from operator import matmul
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,42 +23,49 @@ Array = Any
 """An array of either namespace."""
 Weights = dict[str, Array]
 HEAD = "head"
-STEP_ROWS = 2048
+"""The key of the weights of no group: `bias`, and the MLP's `b0`, `w0`, `b1`, `w1` and so on."""
+BLOCK_ROWS = 2048
 """NumPy scores this many at a time. More would leave the cache, and wake BLAS's threads."""
 
 
 class FieldGroup(NamedTuple):
-    """The fields of some entities, one row each."""
+    """The fields of one kind of entity, as entities x fields."""
 
     ids: Array
-    """Categorical fields, as rows of the side's one embedding table."""
+    """Categorical fields, as rows of the group's one embedding table."""
     numbers: Array
     """Numeric fields. Each scales an embedding of its own, so it crosses in the FM too."""
 
 
 class Code(NamedTuple):
+    """All that the network needs of some fields, for each entity."""
+
     bias: Array
-    """The linear terms, and the FM's pairs within the side."""
+    """Their linear terms, and the FM's pairs among them."""
     vector: Array
-    """The sum of the side's embeddings."""
+    """The sum of their embeddings."""
     hidden: Array
-    """The side's share of the first deep layer."""
+    """Their part of the MLP's first layer."""
 
 
 def field_group(*ids: Ints, numbers: Floats | None = None) -> FieldGroup:
-    """Declare a side from its categorical fields, each counted from 0, and its numeric ones."""
-    size = len(ids[0] if numbers is None else numbers)
-    first = np.cumsum([0, *(field.max() + 1 for field in ids)])[:-1]
-    return FieldGroup(
-        (np.array(ids).reshape(len(ids), size).T + first).astype(np.int32),
-        np.zeros((size, 0), np.float32) if numbers is None else numbers.astype(np.float32),
-    )
+    """Declare a group from its categorical fields, each counted from 0, and its numeric ones."""
+    entities = len(ids[0] if numbers is None else numbers)
+    first_row = np.cumsum([0, *(field.max() + 1 for field in ids)])[:-1]
+    rows = np.array(ids).reshape(len(ids), entities).T + first_row
+    if numbers is None:
+        numbers = np.zeros((entities, 0))
+    return FieldGroup(rows.astype(np.int32), numbers.astype(np.float32))
 
 
 def initial_weights(
     groups: dict[str, FieldGroup], embedding: int, layers: Sequence[int], rng: np.random.Generator
 ) -> dict[str, Weights]:
-    """With no `layers`, the network is a plain FM."""
+    """Random weights for the head and each group. With no `layers`, the network is a plain FM.
+
+    A group has `ids` and `numbers`, of rows x (1 + embedding) with the linear weight in column 0,
+    and `first`, its part of the MLP's first layer, of fields x embedding x the layer's width.
+    """
 
     def normal(scale: float, *shape: int) -> Floats:
         return (scale * rng.standard_normal(shape)).astype(np.float32)
@@ -65,7 +75,6 @@ def initial_weights(
         weights[HEAD] |= {f"b{n}": normal(0, ins), f"w{n}": normal(ins**-0.5, ins, outs)}
     width = layers[0] if layers else 0
     for name, (ids, numbers) in groups.items():
-        # Column 0 of an embedding is its linear weight.
         weights[name] = {
             "ids": normal(0.02, ids.max(initial=-1) + 1, 1 + embedding),
             "numbers": normal(0.02, numbers.shape[1], 1 + embedding),
@@ -75,60 +84,63 @@ def initial_weights(
 
 
 def encode(xp: Any, weights: Weights, fields: FieldGroup) -> Code:
-    """All fields go through one matrix product, as small products cost far more than their size."""
+    """Reduce each entity's fields to its code. The FM's pairs are ((Σ v)² - Σ v²) / 2."""
     ids, numbers = fields
-    count, scaled, first = ids.shape[-1], weights["numbers"], weights["first"]
     embedded = weights["ids"][ids]
-    vectors = embedded[..., 1:]
-    inputs = xp.concatenate([vectors.reshape(*ids.shape[:-1], -1), numbers], -1)
-    layer = [
-        first[:count].reshape(count * first.shape[1], first.shape[2]),
-        (scaled[:, 1:, None] * first[count:]).sum(1),
-    ]
-    total = embedded.sum(-2) + numbers @ scaled
-    squares = (vectors**2).sum((-2, -1)) + (numbers**2 * (scaled[:, 1:] ** 2).sum(-1)).sum(-1)
-    vector = total[..., 1:]
-    bias = total[..., 0] + 0.5 * ((vector**2).sum(-1) - squares)
-    return Code(bias, vector, inputs @ xp.concatenate(layer))
+    id_vectors = embedded[..., 1:]
+    number_vectors = weights["numbers"][:, 1:]
 
+    total = embedded.sum(-2) + numbers @ weights["numbers"]
+    linear, vector = total[..., 0], total[..., 1:]
+    squares = (id_vectors**2).sum((-2, -1)) + (numbers**2 * (number_vectors**2).sum(-1)).sum(-1)
+    pairs = 0.5 * ((vector**2).sum(-1) - squares)
 
-def _joined(xp: Any, one: Code, other: Code) -> Code:
-    crossed = xp.einsum("...k,...k->...", one.vector, other.vector)
-    return Code(
-        one.bias + other.bias + crossed, one.vector + other.vector, one.hidden + other.hidden
-    )
-
-
-def _by_shape(xp: Any, codes: Iterable[Code]) -> list[Code]:
-    """Join the codes of each shape, which is cheaper before they broadcast. Smallest first."""
-    alike: dict[tuple[int, ...], Code] = {}
-    for code in codes:
-        shape = code.bias.shape
-        alike[shape] = _joined(xp, alike[shape], code) if shape in alike else code
-    return sorted(alike.values(), key=lambda code: code.bias.size)
-
-
-def forward(xp: Any, head: Weights, codes: Iterable[Code], product: Any = matmul) -> Array:
-    """The logit of each row. Codes broadcast."""
-    *smaller, last = _by_shape(xp, codes)
-    logit, hidden = head["bias"][0], head.get("b0", 0)
-    if smaller:
-        rest = reduce(partial(_joined, xp), smaller)
-        logit = logit + rest.bias + xp.einsum("...k,...k->...", rest.vector, last.vector)
-        hidden = hidden + rest.hidden
-    logit, hidden = logit + last.bias, hidden + last.hidden
-    if "w0" not in head:
-        return logit
-    rows = hidden.shape[:-1]
-    hidden = hidden.reshape(-1, hidden.shape[-1])
-    for n in range(len(head) // 2):
-        active, layer = xp.maximum(hidden + head[f"b{n}"] if n else hidden, 0), head[f"w{n}"]
-        hidden = product(active, layer)
-    return logit + hidden.reshape(rows)
+    # All fields go through one matrix product, as small products cost far more than their size.
+    count = ids.shape[-1]
+    _, embedding, width = weights["first"].shape
+    id_layer = weights["first"][:count].reshape(count * embedding, width)
+    number_layer = (number_vectors[..., None] * weights["first"][count:]).sum(1)
+    inputs = xp.concatenate([id_vectors.reshape(*ids.shape[:-1], -1), numbers], -1)
+    return Code(linear + pairs, vector, inputs @ xp.concatenate([id_layer, number_layer]))
 
 
 def pick(code: Code, rows: Array) -> Code:
     return Code(code.bias[rows], code.vector[rows], code.hidden[rows])
+
+
+def _join(xp: Any, one: Code, other: Code) -> Code:
+    """The code of both sets of fields. The pairs across them are the product of their vectors."""
+    pairs = xp.einsum("...k,...k->...", one.vector, other.vector)
+    return Code(one.bias + other.bias + pairs, one.vector + other.vector, one.hidden + other.hidden)
+
+
+def _join_by_shape(xp: Any, codes: Iterable[Code]) -> list[Code]:
+    """Join the codes of each shape, which is cheaper before they broadcast. Smallest first."""
+    joined: dict[tuple[int, ...], Code] = {}
+    for code in codes:
+        shape = code.bias.shape
+        joined[shape] = _join(xp, joined[shape], code) if shape in joined else code
+    return sorted(joined.values(), key=lambda code: code.bias.size)
+
+
+def forward(xp: Any, head: Weights, codes: Iterable[Code]) -> Array:
+    """The logit of each row, from one code a group. The codes broadcast together."""
+    *smaller, largest = _join_by_shape(xp, codes)
+    logit, hidden = head["bias"][0], head.get("b0", 0)
+    if smaller:
+        # The last join is spelled out, to skip the sum of vectors at full size.
+        rest = reduce(partial(_join, xp), smaller)
+        logit = logit + rest.bias + xp.einsum("...k,...k->...", rest.vector, largest.vector)
+        hidden = hidden + rest.hidden
+    logit = logit + largest.bias
+    if "w0" not in head:
+        return logit
+    hidden = hidden + largest.hidden
+    shape = hidden.shape[:-1]
+    hidden = xp.maximum(hidden.reshape(-1, hidden.shape[-1]), 0) @ head["w0"]
+    for n in range(1, len(head) // 2):
+        hidden = xp.maximum(hidden + head[f"b{n}"], 0) @ head[f"w{n}"]
+    return logit + hidden.reshape(shape)
 
 
 @dataclass(frozen=True)
@@ -140,27 +152,27 @@ class Network:
 
     @classmethod
     def of(cls, weights: dict[str, Weights], groups: dict[str, FieldGroup]) -> "Network":
-        return cls(
-            weights[HEAD], {name: encode(np, weights[name], groups[name]) for name in groups}
-        )
+        codes = {name: encode(np, weights[name], fields) for name, fields in groups.items()}
+        return cls(weights[HEAD], codes)
 
     def logits(self, rows: dict[str, Ints]) -> Floats:
-        """`rows` holds, for each side, entity numbers that broadcast together."""
+        """The logit of each row. `rows` holds each group's entity numbers, which broadcast."""
         picked = (
             Code(bias.take(rows[name]), vector.take(rows[name], 0), hidden.take(rows[name], 0))
             for name, (bias, vector, hidden) in self.codes.items()
         )
-        codes = _by_shape(np, picked)
-        shape = np.broadcast(*(code.bias for code in codes))
-        if shape.size <= STEP_ROWS:
+        codes = _join_by_shape(np, picked)
+        whole = np.broadcast(*(code.bias for code in codes))
+        if whole.size <= BLOCK_ROWS:
             return forward(np, self.head, codes)
-        (count, *_), step = shape.shape, max(STEP_ROWS * shape.shape[0] // shape.size, 1)
-        spans = [code.bias.ndim == shape.ndim and len(code.bias) > 1 for code in codes]
-        parts = (
-            [
-                pick(c, slice(at, at + step)) if own else c
-                for c, own in zip(codes, spans, strict=True)
-            ]
-            for at in range(0, count, step)
-        )
-        return np.concatenate([forward(np, self.head, part) for part in parts])
+
+        def block(code: Code, first: int) -> Code:
+            broadcasts = code.bias.ndim < whole.ndim or len(code.bias) == 1
+            return code if broadcasts else pick(code, slice(first, first + step))
+
+        step = max(BLOCK_ROWS * whole.shape[0] // whole.size, 1)
+        blocks = [
+            forward(np, self.head, [block(code, first) for code in codes])
+            for first in range(0, whole.shape[0], step)
+        ]
+        return np.concatenate(blocks)

@@ -5,9 +5,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from hailmap.arrays import Floats, Ints
+from hailmap.arrays import Bools, Floats, Ints
 from hailmap.features.task import ANYONE, Pickups, Task
-from hailmap.geo.slots import SLOTS
+from hailmap.geo.slots import SLOTS, hour_of, is_day_off
 from hailmap.models.deepfm.examples import Examples, TrainingSet
 from hailmap.models.deepfm.negatives import NegativeSampler
 from hailmap.models.deepfm.network import FieldGroup, Network, field_group
@@ -20,61 +20,105 @@ ANONYMOUS_SHARE = 0.15
 
 
 def slot_fields() -> FieldGroup:
+    """Each slot's hour, type of day and own ID."""
     slot = np.arange(SLOTS)
-    return field_group(slot % 24, slot // 24, slot)
+    return field_group(hour_of(slot), is_day_off(slot), slot)
 
 
-def asking_rows(pickups: Pickups, chosen: Ints, rng: np.random.Generator) -> dict[str, Ints]:
-    driver = np.where(rng.random(len(chosen)) < ANONYMOUS_SHARE, ANYONE, pickups.driver[chosen])
+def driver_and_slot(pickups: Pickups, chosen: Ints, rng: np.random.Generator) -> dict[str, Ints]:
+    """Those two columns of `Examples.rows` for the chosen pick-ups, with some drivers hidden."""
+    hidden = rng.random(len(chosen)) < ANONYMOUS_SHARE
+    driver = np.where(hidden, ANYONE, pickups.driver[chosen])
     return {"driver": driver[:, None], "slot": pickups.slot[chosen, None]}
 
 
 @dataclass(frozen=True)
 class DeepFM:
-    """The paper's fields: driver (D), area (G), slot (T) and the area's attributes (A)."""
+    """The paper's fields: driver (D), area (G), slot (T) and the area's attributes (A).
+
+    It is trained as a softmax over the places of a group, so exp(logit) is proportional to the
+    chance that a driver's pick-up in a slot is at a place.
+    """
 
     network: Network
 
     contexts: ClassVar[str] = "DGTA"
     deep: ClassVar[bool] = True
-    rivals: ClassVar[int] = 7
 
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
+        # Imported here, so that answering never loads JAX.
         from hailmap.models.deepfm.training import TrainingOptions, train
 
         earlier, later = task.split()
-        whole = cls.lesson(task, task)
-        lessons = cls.lesson(earlier, earlier), cls.lesson(later, earlier), whole
-        weights = train(*lessons, TrainingOptions.of(settings, "choice", cls.deep), progress)
+        whole = cls._training_set(task, known=task)
+        weights = train(
+            cls._training_set(earlier, known=earlier),
+            cls._training_set(later, known=earlier),
+            whole,
+            TrainingOptions.of(settings, "choice", cls.deep),
+            progress,
+        )
         return cls(Network.of(weights, whole.groups))
 
-    @classmethod
-    def groups(cls, known: Task) -> dict[str, FieldGroup]:
-        attributes = known.attributes() if "A" in cls.contexts else None
-        return {
-            "driver": field_group(np.arange(known.drivers)),
-            **({"slot": slot_fields()} if "T" in cls.contexts else {}),
-            "place": field_group(np.arange(len(known.places)), numbers=attributes),
-        }
+    def score(self, rows: Rows) -> Floats:
+        return np.exp(self.network.logits(rows._asdict()))
 
     @classmethod
-    def lesson(cls, task: Task, known: Task) -> TrainingSet:
-        """Set each pick-up of `task` among sampled rivals. Features come from `known` alone."""
+    def regress(
+        cls,
+        known: Task,
+        rows: Rows,
+        target: Floats,
+        training: Bools,
+        validation: Bools,
+        settings: Learning,
+    ) -> Floats:
+        """See `Regressor`. The network learns the standardised target by squared error."""
+        from hailmap.models.deepfm.training import TrainingOptions, train
+
+        groups, entities = cls.field_groups(known), rows._asdict()
+        mean, spread = target[training].mean(), target[training].std() or 1
+
+        def training_set(used: Ints) -> TrainingSet:
+            def draw(chosen: Ints, _: np.random.Generator) -> Examples:
+                row = used[chosen, None]
+                picked = {name: entities[name][row] for name in groups}
+                return Examples(picked, np.zeros(row.shape), (target[row] - mean) / spread)
+
+            return TrainingSet(groups, len(used), draw)
+
+        learned = training_set(np.flatnonzero(training))
+        checked = training_set(np.flatnonzero(validation))
+        weights = train(
+            learned, checked, learned, TrainingOptions.of(settings, "squared", cls.deep)
+        )
+        return Network.of(weights, groups).logits(entities) * spread + mean
+
+    @classmethod
+    def field_groups(cls, known: Task) -> dict[str, FieldGroup]:
+        """The fields of the class's `contexts`, with attributes from the pick-ups of `known`."""
+        attributes = known.attributes() if "A" in cls.contexts else None
+        groups = {"driver": field_group(np.arange(known.drivers))}
+        if "T" in cls.contexts:
+            groups["slot"] = slot_fields()
+        groups["place"] = field_group(np.arange(len(known.places)), numbers=attributes)
+        return groups
+
+    @classmethod
+    def _training_set(cls, task: Task, known: Task) -> TrainingSet:
+        """Set each pick-up of `task` among sampled negatives. Features come from `known` alone."""
         pickups, group = task.pickups, task.places.group
         sampler = NegativeSampler.of(group, known.counts() + 0.5)
 
         def draw(chosen: Ints, rng: np.random.Generator) -> Examples:
-            picked = pickups.place[chosen]
-            place = np.column_stack([picked, sampler.draw(group[picked], cls.rivals, rng)])
-            rows = asking_rows(pickups, chosen, rng) | {"place": place}
+            positive = pickups.place[chosen]
+            place = sampler.candidates(positive, group[positive], rng)
+            rows = driver_and_slot(pickups, chosen, rng) | {"place": place}
             # Taking off the log chance of being drawn makes the logit that of the full softmax.
-            return Examples(rows, -sampler.log_chance[place], np.zeros((len(place), 0)))
+            return Examples(rows, -sampler.log_chance[place], target=np.zeros((len(place), 0)))
 
-        return TrainingSet(cls.groups(known), len(pickups), draw)
-
-    def score(self, rows: Rows) -> Floats:
-        return np.exp(self.network.logits(rows._asdict()))
+        return TrainingSet(cls.field_groups(known), len(pickups), draw)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,9 @@
-"""The training loop: compiled epochs, and early stopping on later days."""
+"""The training loop: compiled epochs of Adam, and early stopping on later days."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 import jax
@@ -29,20 +28,23 @@ from hailmap.progress import Progress, silent
 from hailmap.settings import Learning
 
 EPOCH_EXAMPLES = 500_000
-"""A larger lesson is sampled afresh for each epoch, which bounds time and memory."""
+"""A larger training set is sampled afresh for each epoch, which bounds time and memory."""
 DRAW_EXAMPLES = 16_384
 """Drawn at once: few enough to stay in the processor's cache."""
-MIN_STEPS = 64
+MIN_STEPS, MIN_BATCH = 64, 16
+"""A small training set gets smaller batches, so that an epoch still has this many steps."""
 PATIENCE = 2
+"""Training stops after this many epochs without a gain."""
 LAST_EPOCHS = 2
-"""These take in the validation days. Adam forgets quickly, so no fresh start is needed."""
-QUICK: Any = {"xla_backend_optimization_level": 1}
+"""At most this many then take in the validation days. Adam forgets quickly, so it just goes on."""
+COMPILER_OPTIONS: Any = {"xla_backend_optimization_level": 1}
 """Compiles a fifth sooner, and runs no slower."""
 
 
 @dataclass(frozen=True)
 class TrainingOptions:
     loss: str
+    """A key of `LOSSES`."""
     embedding: int
     layers: tuple[int, ...]
     max_epochs: int
@@ -63,96 +65,11 @@ class TrainingOptions:
         )
 
 
-def logits(
-    weights: dict[str, Weights], groups: dict[str, FieldGroup], rows: dict[str, Array]
-) -> Array:
-    """The training forward pass. A side is encoded whole where that is less work."""
-    codes = [
-        pick(encode(jnp, weights[name], fields), rows[name])
-        if len(fields.ids) < rows[name].size
-        else encode(jnp, weights[name], FieldGroup(*(x[rows[name]] for x in fields)))
-        for name, fields in groups.items()
-    ]
-    return forward(jnp, weights[HEAD], codes)
-
-
-def _loss(loss: str, weights: Any, groups: dict[str, FieldGroup], batch: Examples) -> Array:
-    predicted = logits(weights, groups, batch.rows) + batch.offset
-    return LOSSES[loss](predicted, batch.target).mean()
-
-
-@partial(jax.jit, static_argnums=0, compiler_options=QUICK)
-def _epoch(
-    loss: str, state: Any, groups: Any, batches: Examples, steps: int, rate: float, penalty: float
-) -> Any:
-    """`steps` is traced, so that one compilation serves the earlier days and then all days."""
-
-    def objective(weights: Any, batch: Examples) -> Array:
-        prior = sum((weights[name]["ids"] ** 2).sum() for name in groups)
-        return _loss(loss, weights, groups, batch) + 0.5 * penalty * prior
-
-    def step(n: Array, state: Any) -> Any:
-        weights, moments, average = state
-        gradient = jax.grad(objective)(weights, jax.tree.map(lambda x: x[n], batches))
-        updates, moments = optax.scale_by_adam().update(gradient, moments)
-        weights = jax.tree.map(lambda w, u: w - rate * u, weights, updates)
-        return State(weights, moments, optax.incremental_update(weights, average, 2 / (steps + 2)))
-
-    return jax.lax.fori_loop(0, steps, step, state)
-
-
-@partial(jax.jit, static_argnums=0, compiler_options=QUICK)
-def _mean_loss(loss: str, weights: Any, groups: Any, batches: Examples) -> Array:
-    return jax.lax.map(partial(_loss, loss, weights, groups), batches).mean()
-
-
-def _batched(lesson: TrainingSet, batch: int, room: int, rng: np.random.Generator) -> Examples:
-    """Shuffled examples as `room` batches; they repeat to fill it."""
-    chosen = rng.choice(lesson.size, min(lesson.size, room * batch), replace=False)
-    chosen = np.resize(chosen, room * batch)
-
-    def narrowed(x: Array) -> Array:
-        return x.astype(np.float32 if x.dtype.kind == "f" else np.int32, copy=False)
-
-    parts = (
-        jax.tree.map(narrowed, lesson.draw(chosen[first : first + DRAW_EXAMPLES], rng))
-        for first in range(0, len(chosen), DRAW_EXAMPLES)
-    )
-    return jax.tree.map(lambda *x: np.concatenate(x).reshape(room, batch, *x[0].shape[1:]), *parts)
-
-
-def _steps(lesson: TrainingSet, batch: int) -> int:
-    return math.ceil(min(lesson.size, EPOCH_EXAMPLES) / batch)
-
-
 class State(NamedTuple):
     weights: dict[str, Weights]
-    moments: Any
+    adam: Any
     average: dict[str, Weights]
-    """The result: an average over the last half epoch removes the steps' noise."""
-
-
-def epochs(
-    lesson: TrainingSet,
-    options: TrainingOptions,
-    batch: int,
-    room: int = 0,
-    start: State | None = None,
-) -> Iterator[State]:
-    """Yield the state after each epoch, without end."""
-    rng, steps = np.random.default_rng(options.seed), _steps(lesson, batch)
-    if start is None:
-        weights = initial_weights(lesson.groups, options.embedding, options.layers, rng)
-        zeros = jax.tree.map(np.zeros_like, weights)
-        start = State(weights, optax.ScaleByAdamState(np.int32(0), zeros, zeros), weights)
-    state, groups = jax.device_put((start, lesson.groups), device_named(options.device))
-    rate, penalty = options.learning_rate, options.id_penalty / lesson.size
-    batches = _batched(lesson, batch, max(room, steps), rng)
-    while True:
-        state = _epoch(options.loss, state, groups, batches, steps, rate, penalty)
-        # JAX does not wait for the epoch, so the next one is drawn meanwhile.
-        batches = _batched(lesson, batch, max(room, steps), rng)
-        yield state
+    """The result: a moving average over the last half epoch, which removes the steps' noise."""
 
 
 def train(
@@ -163,20 +80,134 @@ def train(
     progress: Progress = silent,
 ) -> dict[str, Weights]:
     """Learn from `earlier` while that helps on `later`, and then go on a little with `whole`."""
-    batch = min(options.max_batch, 2 ** max(4, (whole.size // MIN_STEPS).bit_length() - 1))
-    room, best, least, kept, epoch = _steps(whole, batch), 0, math.inf, None, 0
+    batch = _batch_size(whole, options)
+    # Both phases pad their epochs to one shape, so that they share a compilation.
+    padded_steps = _steps(whole, batch)
+
+    best_state, best_epoch, best_loss = None, 0, math.inf
+    epoch = 0
     if earlier.size and later.size:
-        checks = _batched(later, batch, _steps(later, batch), np.random.default_rng(options.seed))
-        trained = islice(epochs(earlier, options, batch, room), options.max_epochs)
-        for epoch, state in enumerate(trained, 1):
-            loss = float(_mean_loss(options.loss, state.average, later.groups, checks))
-            if loss < least - options.min_gain:
-                best, least, kept = epoch, loss, state
-            progress("Training", epoch, best + PATIENCE + LAST_EPOCHS)
-            if epoch >= best + PATIENCE:
-                break
-    more = min(max(best, 1), LAST_EPOCHS)
-    for done, kept in enumerate(islice(epochs(whole, options, batch, room, kept), more), 1):  # noqa: B007, B020
-        progress("Training", epoch + done, epoch + more)
-    assert kept
-    return jax.tree.map(np.array, kept.average)
+        rng = np.random.default_rng(options.seed)
+        validation = _batches(later, batch, _steps(later, batch), rng)
+        states = epochs(earlier, options, batch, padded_steps)
+        while epoch < min(options.max_epochs, best_epoch + PATIENCE):
+            state = next(states)
+            epoch += 1
+            loss = float(_mean_loss(options.loss, state.average, later.groups, validation))
+            if loss < best_loss - options.min_gain:
+                best_state, best_epoch, best_loss = state, epoch, loss
+            progress("Training", epoch, best_epoch + PATIENCE + LAST_EPOCHS)
+
+    last_epoch = epoch + min(max(best_epoch, 1), LAST_EPOCHS)
+    states = epochs(whole, options, batch, padded_steps, start=best_state)
+    while epoch < last_epoch:
+        state = next(states)
+        epoch += 1
+        progress("Training", epoch, last_epoch)
+    return jax.tree.map(np.array, state.average)
+
+
+def epochs(
+    examples: TrainingSet,
+    options: TrainingOptions,
+    batch: int,
+    padded_steps: int = 0,
+    start: State | None = None,
+) -> Iterator[State]:
+    """Yield the state after each epoch, without end. Without `start`, begin at random weights."""
+    rng = np.random.default_rng(options.seed)
+    device = device_named(options.device)
+    if start is None:
+        weights = initial_weights(examples.groups, options.embedding, options.layers, rng)
+        with jax.default_device(device):
+            start = _first_state(weights, options.learning_rate)
+    state, groups = jax.device_put((start, examples.groups), device)
+    steps = _steps(examples, batch)
+    padded_steps = max(padded_steps, steps)
+    penalty = options.id_penalty / examples.size
+    batches = _batches(examples, batch, padded_steps, rng)
+    while True:
+        state = _epoch(options.loss, state, groups, batches, steps, options.learning_rate, penalty)
+        # JAX does not wait for the epoch, so the next one is drawn meanwhile.
+        batches = _batches(examples, batch, padded_steps, rng)
+        yield state
+
+
+def logits(
+    weights: dict[str, Weights], groups: dict[str, FieldGroup], rows: dict[str, Array]
+) -> Array:
+    """The forward pass of training. A group with fewer entities than rows is encoded whole."""
+    codes = []
+    for name, fields in groups.items():
+        row = rows[name]
+        if len(fields.ids) < row.size:
+            codes.append(pick(encode(jnp, weights[name], fields), row))
+        else:
+            picked = FieldGroup(fields.ids[row], fields.numbers[row])
+            codes.append(encode(jnp, weights[name], picked))
+    return forward(jnp, weights[HEAD], codes)
+
+
+def _batch_loss(loss: str, weights: Any, groups: dict[str, FieldGroup], batch: Examples) -> Array:
+    predicted = logits(weights, groups, batch.rows) + batch.offset
+    return LOSSES[loss](predicted, batch.target).mean()
+
+
+@partial(jax.jit, static_argnums=0, compiler_options=COMPILER_OPTIONS)
+def _mean_loss(loss: str, weights: Any, groups: Any, batches: Examples) -> Array:
+    return jax.lax.map(partial(_batch_loss, loss, weights, groups), batches).mean()
+
+
+@partial(jax.jit, compiler_options=COMPILER_OPTIONS)
+def _first_state(weights: dict[str, Weights], rate: float) -> State:
+    return State(weights, optax.adam(rate).init(weights), average=weights)
+
+
+@partial(jax.jit, static_argnums=0, compiler_options=COMPILER_OPTIONS)
+def _epoch(
+    loss: str, state: State, groups: Any, batches: Examples, steps: int, rate: float, penalty: float
+) -> State:
+    """Take `steps` steps, one a batch, down the mean loss + penalty / 2 x Σ (ID weights)²."""
+    optimiser = optax.adam(rate)
+
+    def objective(weights: Any, batch: Examples) -> Array:
+        squares = sum((weights[name]["ids"] ** 2).sum() for name in groups)
+        return _batch_loss(loss, weights, groups, batch) + 0.5 * penalty * squares
+
+    def step(n: Array, state: State) -> State:
+        batch = jax.tree.map(lambda x: x[n], batches)
+        gradient = jax.grad(objective)(state.weights, batch)
+        updates, adam = optimiser.update(gradient, state.adam)
+        weights = optax.apply_updates(state.weights, updates)
+        average = optax.incremental_update(weights, state.average, 2 / (steps + 2))
+        return State(weights, adam, average)
+
+    return jax.lax.fori_loop(0, steps, step, state)
+
+
+def _batch_size(examples: TrainingSet, options: TrainingOptions) -> int:
+    """The largest power of two that leaves `MIN_STEPS` steps, within the limits."""
+    most = max(examples.size // MIN_STEPS, MIN_BATCH)
+    return min(2 ** (most.bit_length() - 1), options.max_batch)
+
+
+def _steps(examples: TrainingSet, batch: int) -> int:
+    return math.ceil(min(examples.size, EPOCH_EXAMPLES) / batch)
+
+
+def _batches(examples: TrainingSet, batch: int, steps: int, rng: np.random.Generator) -> Examples:
+    """Shuffled examples as steps x batch x candidates, in 32 bits. They repeat to fill that."""
+    chosen = rng.choice(examples.size, min(examples.size, steps * batch), replace=False)
+    chosen = np.resize(chosen, steps * batch)
+
+    def to_32_bits(x: Array) -> Array:
+        return x.astype(np.float32 if x.dtype.kind == "f" else np.int32, copy=False)
+
+    def stacked(*parts: Array) -> Array:
+        return np.concatenate(parts).reshape(steps, batch, *parts[0].shape[1:])
+
+    drawn = [
+        jax.tree.map(to_32_bits, examples.draw(chosen[first : first + DRAW_EXAMPLES], rng))
+        for first in range(0, len(chosen), DRAW_EXAMPLES)
+    ]
+    return jax.tree.map(stacked, *drawn)

@@ -1,4 +1,9 @@
-"""Beyond the paper: STC_DeepFM that also knows where the cab is."""
+"""Beyond the paper: STC_DeepFM that also knows where the cab is.
+
+    score = exp(network(driver, slot, place, origin, ring)) x (1 + metres / NEAR_M) ** -DECAY
+
+The origin is the cab's area, and the ring is the distance from its centre to the place, in steps.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -11,14 +16,14 @@ from hailmap.geo.distance import distance_m, in_space
 from hailmap.models.deepfm.examples import Examples, TrainingSet
 from hailmap.models.deepfm.negatives import NegativeSampler
 from hailmap.models.deepfm.network import Network, field_group
-from hailmap.models.deepfm.stc import DeepFM, asking_rows
+from hailmap.models.deepfm.stc import DeepFM, driver_and_slot
 from hailmap.models.scorer import Rows
 from hailmap.progress import Progress
 from hailmap.settings import Learning
 
 CANDIDATES = 400
 """A cab's next pick-up is learned among this many areas around its drop-off."""
-PAIRS = 2_000_000
+MAX_PAIRS = 2_000_000
 """In a very large city there are fewer, so that origins x candidates stays under this."""
 RINGS = 40
 RING_M = 100
@@ -26,12 +31,14 @@ NEAR_M = 200
 DECAY = 1.5
 """The network corrects this power law, which also carries it beyond the rings."""
 MIN_SEARCHES = 100
-MAX_BATCH, MIN_GAIN = 2048, 1e-3
-"""Beyond this gain the loss still falls, but the ranking no longer improves."""
+"""With fewer, the position is not learned, and the scorer is the paper's."""
+MAX_BATCH = 2048
+MIN_GAIN = 1e-3
+"""Below this gain the loss still falls, but the ranking no longer improves."""
 
 
 def ring(metres: Floats) -> Ints:
-    """Rounded, since a grid puts many centres exactly a whole number of rings apart."""
+    """The nearest ring. Flooring would be unstable: many centres are whole rings apart."""
     return np.minimum(metres * (1 / RING_M) + 0.499, RINGS - 1).astype(np.int32)
 
 
@@ -46,76 +53,85 @@ class PositionedDeepFM:
     network: Network
     lat: Floats
     lon: Floats
+    """The centres of the places."""
 
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
+        # Imported here, so that answering never loads JAX.
         from hailmap.models.deepfm.training import TrainingOptions, train
 
         places = task.places
         if (task.pickups.origin >= 0).sum() < MIN_SEARCHES:
             return cls(DeepFM.fit(task, settings, progress).network, places.lat, places.lon)
         earlier, later = task.split()
-        before, after = _lessons(earlier, earlier, later)
-        (whole,) = _lessons(task, task)
-        options = replace(
-            TrainingOptions.of(settings, "choice"), max_batch=MAX_BATCH, min_gain=MIN_GAIN
+        origins = np.unique(task.pickups.origin[task.pickups.origin >= 0])
+        pairs = _Pairs(earlier, origins)
+        whole = _Pairs(task, origins).training_set(task)
+        options = TrainingOptions.of(settings, "choice")
+        options = replace(options, max_batch=MAX_BATCH, min_gain=MIN_GAIN)
+        weights = train(
+            pairs.training_set(earlier), pairs.training_set(later), whole, options, progress
         )
-        weights = train(before, after, whole, options, progress)
         return cls(Network.of(weights, whole.groups), places.lat, places.lon)
 
     def score(self, rows: Rows) -> Floats:
-        fields = rows._asdict()
+        entities = rows._asdict()
         if "ring" not in self.network.codes:
-            return np.exp(self.network.logits(fields))
+            return np.exp(self.network.logits(entities))
         # Rings count from the origin's centre, so all cabs in an area share them.
         lat, lon = self.lat, self.lon
         apart_m = distance_m(lat[rows.origin], lon[rows.origin], lat[rows.place], lon[rows.place])
-        return np.exp(
-            self.network.logits(fields | {"ring": ring(apart_m)}) + log_decay(rows.metres)
-        )
+        entities["ring"] = ring(apart_m)
+        return np.exp(self.network.logits(entities) + log_decay(rows.metres))
 
 
-def _lessons(known: Task, *tasks: Task) -> list[TrainingSet]:
-    """A lesson for each task, with features and rivals from `known` alone."""
-    from scipy.spatial import KDTree
+class _Pairs:
+    """The (origin, place) pairs that training chooses among: each origin's nearest busy places.
 
-    places, counts = known.places, known.counts()
-    where, busy = in_space(places.lat, places.lon), np.flatnonzero(counts)
-    origins = np.unique(np.concatenate([task.pickups.origin for task in tasks]))
-    origins = origins[origins >= 0]
-    width = min(CANDIDATES, len(busy), PAIRS // max(len(origins), 1) + 1)
-    _, near = KDTree(where[busy]).query(where[origins], range(1, width + 1), workers=-1)
-    near, group = busy[np.sort(near)].ravel(), np.repeat(np.arange(len(origins)), width)
-    lat, lon, start = places.lat, places.lon, origins[group]
-    apart_m = distance_m(lat[start], lon[start], lat[near], lon[near])
-    pair_keys, rings = group * len(places) + near, ring(apart_m)
-    sampler = NegativeSampler.of(group, counts[near] * np.exp(log_decay(apart_m)))
-    groups = DeepFM.groups(known)
-    groups["origin"] = groups["place"]
-    groups["ring"] = field_group(np.arange(RINGS), numbers=np.linspace(-1.5, 1.5, RINGS)[:, None])
+    Pairs are sorted by origin and then place. Features and negatives come from `known` alone.
+    """
 
-    def lesson(task: Task) -> TrainingSet:
-        start = origins.searchsorted(task.pickups.origin)
-        keys = start * len(places) + task.pickups.place
-        pair = pair_keys.searchsorted(keys).clip(max=len(pair_keys) - 1)
-        usable = (task.pickups.origin >= 0) & (pair_keys[pair] == keys)
-        pickups, examples = task.pickups, np.flatnonzero(usable).astype(np.int32)
+    def __init__(self, known: Task, origins: Ints) -> None:
+        from scipy.spatial import KDTree
 
-        def draw(chosen: Ints, rng: np.random.Generator) -> Examples:
-            chosen = examples[chosen]
-            rivals = sampler.draw(group[pair[chosen]], DeepFM.rivals, rng)
-            pairs = np.column_stack([pair[chosen], rivals])
-            place, cab = (
-                near[pairs],
-                (pickups.from_lat[chosen, None], pickups.from_lon[chosen, None]),
-            )
-            rows = {"origin": pickups.origin[chosen, None], "place": place, "ring": rings[pairs]}
-            decay = log_decay(distance_m(*cab, places.lat[place], places.lon[place]))
-            offset = decay - sampler.log_chance[pairs]
-            return Examples(
-                asking_rows(pickups, chosen, rng) | rows, offset, np.zeros((len(pairs), 0))
-            )
+        lat, lon = known.places.lat, known.places.lon
+        counts = known.counts()
+        busy = np.flatnonzero(counts)
+        per_origin = min(CANDIDATES, len(busy), MAX_PAIRS // len(origins) + 1)
+        xyz = in_space(lat, lon)
+        _, nearest = KDTree(xyz[busy]).query(xyz[origins], range(1, per_origin + 1), workers=-1)
 
-        return TrainingSet(groups, len(examples), draw)
+        self.origin = np.repeat(origins.astype(np.int64), per_origin)
+        self.place = busy[np.sort(nearest)].ravel()
+        apart_m = distance_m(lat[self.origin], lon[self.origin], lat[self.place], lon[self.place])
+        self.ring = ring(apart_m)
+        weight = counts[self.place] * np.exp(log_decay(apart_m))
+        self.sampler = NegativeSampler.of(self.origin, weight)
 
-    return list(map(lesson, tasks))
+        self.groups = DeepFM.field_groups(known)
+        self.groups["origin"] = self.groups["place"]
+        scaled_distance = np.linspace(-1.5, 1.5, RINGS)[:, None]
+        self.groups["ring"] = field_group(np.arange(RINGS), numbers=scaled_distance)
+
+    def training_set(self, task: Task) -> TrainingSet:
+        """Set each pick-up that is one of the pairs among negatives from the same origin."""
+        pickups, places = task.pickups, task.places
+        pair_keys = self.origin * len(places) + self.place
+        keys = pickups.origin.astype(np.int64) * len(places) + pickups.place
+        pair_of = pair_keys.searchsorted(keys).clip(max=len(pair_keys) - 1)
+        # A pick-up with no origin has a negative key, and so no pair.
+        usable = np.flatnonzero(pair_keys[pair_of] == keys).astype(np.int32)
+
+        def draw(numbers: Ints, rng: np.random.Generator) -> Examples:
+            chosen = usable[numbers]
+            origin = pickups.origin[chosen]
+            pair = self.sampler.candidates(pair_of[chosen], origin, rng)
+            place = self.place[pair]
+            rows = driver_and_slot(pickups, chosen, rng)
+            rows |= {"origin": origin[:, None], "place": place, "ring": self.ring[pair]}
+            cab = pickups.from_lat[chosen, None], pickups.from_lon[chosen, None]
+            metres = distance_m(*cab, places.lat[place], places.lon[place])
+            offset = log_decay(metres) - self.sampler.log_chance[pair]
+            return Examples(rows, offset, target=np.zeros((len(pair), 0)))
+
+        return TrainingSet(self.groups, len(usable), draw)
