@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check wheel bench
+.PHONY: demo test check wheel bench bench-tiny
 
 demo: .venv/.product
 	$(BIN)/hailmap demo
@@ -23,6 +23,9 @@ wheel: | $(BIN)/python
 
 bench: .venv/.product .venv/peers/.ready
 	$(BIN)/python benchmarks/race/run.py --peers .venv/peers/bin/python $(TRACES) small large
+
+bench-tiny: .venv/.dev
+	OPENBLAS_NUM_THREADS=1 PYTHON=$(BIN)/python benchmarks/tiny.sh
 
 .venv/peers/.ready: benchmarks/race/peers.txt | $(BIN)/python
 	$(PYTHON) -m venv .venv/peers

@@ -1,6 +1,6 @@
 """Large inputs for timing. They are generated or repeated, and say nothing about quality.
 
-Usage: python benchmarks/big_inputs.py didi FOLDER DAYS
+Usage: python benchmarks/big_inputs.py didi FOLDER DAYS [DRIVERS]
        python benchmarks/big_inputs.py repeat TRACES FILE.csv TIMES
 """
 
@@ -29,24 +29,22 @@ def hex_ids(rng: np.random.Generator, count: int) -> pa.Array:
     return pa.array([rng.bytes(16).hex() for _ in range(count)])
 
 
-def didi_day(folder: Path, day: int) -> None:
+def didi_day(folder: Path, count: int, day: int) -> None:
     """Each driver works one spell of trips, which turn a corner and often start at a door."""
     fixed, rng = np.random.default_rng(0), np.random.default_rng(day + 1)
-    drivers, doors = hex_ids(fixed, DRIVERS), fixed.beta(1.3, 1.3, (60_000, 2)) * SIDE
+    drivers, doors = hex_ids(fixed, count), fixed.beta(1.3, 1.3, (60_000, 2)) * SIDE
     doors = doors[np.lexsort((doors[:, 1], doors[:, 0] // 0.01))]
     strip = doors[:, 0] // 0.01 + doors[:, 1] / SIDE
-    at = doors[rng.integers(len(doors), size=DRIVERS)]
-    time = START_S + day * 86_400 + rng.integers(79_000, size=DRIVERS)
+    at = doors[rng.integers(len(doors), size=count)]
+    time = START_S + day * 86_400 + rng.integers(79_000, size=count)
     along = np.clip(2 * np.linspace(0, 1, FIXES)[:, None] - [0, 1], 0, 1)
     writer = None
     for _ in range(TRIPS_A_DAY):
-        near = strip.searchsorted(at[:, 0] // 0.01 + at[:, 1] / SIDE) + rng.integers(
-            -20, 20, DRIVERS
-        )
-        start = doors[near.clip(0, len(doors) - 1)] + rng.normal(0, 0.0001, (DRIVERS, 2))
+        near = strip.searchsorted(at[:, 0] // 0.01 + at[:, 1] / SIDE) + rng.integers(-20, 20, count)
+        start = doors[near.clip(0, len(doors) - 1)] + rng.normal(0, 0.0001, (count, 2))
         at, orders = (
-            (start + rng.normal(0, 0.016, (DRIVERS, 2))).clip(0, SIDE),
-            hex_ids(rng, DRIVERS),
+            (start + rng.normal(0, 0.016, (count, 2))).clip(0, SIDE),
+            hex_ids(rng, count),
         )
         for cabs in np.array_split(np.argsort(time).astype(np.int32), 10):
             track = start[cabs, None] + (at - start)[cabs, None] * along
@@ -63,14 +61,14 @@ def didi_day(folder: Path, day: int) -> None:
             path = folder / f"gps_{day:02}.parquet"
             writer = writer or pq.ParquetWriter(path, table.schema, store_schema=False)
             writer.write_table(table)
-        time += FIXES * STEP_S + 60 + rng.exponential(500, DRIVERS).astype(int).clip(0, 1500)
+        time += FIXES * STEP_S + 60 + rng.exponential(500, count).astype(int).clip(0, 1500)
     writer.close()
 
 
-def didi(folder: str, days: str) -> None:
+def didi(folder: str, days: str, drivers: str | int = DRIVERS) -> None:
     Path(folder).mkdir(parents=True, exist_ok=True)
     with ProcessPoolExecutor(2) as pool:
-        list(pool.map(partial(didi_day, Path(folder)), range(int(days))))
+        list(pool.map(partial(didi_day, Path(folder), int(drivers)), range(int(days))))
 
 
 def repeat(traces: str, path: str, times: str) -> None:

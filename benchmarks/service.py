@@ -1,10 +1,11 @@
 """Load on a real server over loopback, with wrk: throughput, latency and model swaps.
 
-Usage: python benchmarks/service.py MODEL
+Usage: python benchmarks/service.py MODEL [SECONDS [SWAPS]]
 """
 
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -18,8 +19,10 @@ import numpy as np
 
 import hailmap
 
-ADDRESS = "http://127.0.0.1:8077"
-CONNECTIONS, SECONDS, SWAPS = 64, 6, 20
+with socket.create_server(("127.0.0.1", 0)) as unused:
+    PORT = unused.getsockname()[1]
+ADDRESS = f"http://127.0.0.1:{PORT}"
+CONNECTIONS = 64
 SCRIPT = """
 local paths, n = {}, 0
 for line in io.lines("%s") do paths[#paths + 1] = line end
@@ -41,9 +44,7 @@ def queries(model: hailmap.Model, hours: range) -> list[str]:
     ]
 
 
-def load(
-    folder: Path, paths: list[str], rate: float = 0, seconds: int = SECONDS
-) -> subprocess.Popen:
+def load(folder: Path, paths: list[str], seconds: int, rate: float = 0) -> subprocess.Popen:
     (folder / "paths").write_text("\n".join(paths))
     script = SCRIPT % (folder / "paths")
     if rate:
@@ -63,38 +64,41 @@ def outcome(name: str, wrk: subprocess.Popen) -> float:
     )
     faults = re.findall(r"(?:Socket errors|Non-2xx).*", text) or "none"
     print(f"{name}: {rate:,.0f} requests/s, p99 {p99}, faults: {faults}")
+    if "Non-2xx" in text:
+        sys.exit("The server refused some requests.")
     return rate
 
 
-def main(model_file: str) -> None:
+def main(model_file: str, seconds: int = 6, swaps: int = 20) -> None:
     model = hailmap.load(model_file)
     now, any_hour = queries(model, range(18, 19)), queries(model, range(24))
     with TemporaryDirectory() as name:
         folder = Path(name)
         live = shutil.copy(model_file, folder / "live")
-        command = [sys.executable, "-m", "hailmap", "serve", live, "--port", ADDRESS[-4:]]
+        command = [sys.executable, "-m", "hailmap", "serve", live, "--port", str(PORT)]
         server = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         try:
-            for _ in range(100):
+            for _ in range(600):
                 with suppress(OSError), urlopen(f"{ADDRESS}/readyz"):
                     break
                 time.sleep(0.1)
-            empty = outcome("empty endpoint", load(folder, ["/healthz"]))
-            outcome("first requests", load(folder, now, seconds=2))
-            full = outcome("recommendations, one hour", load(folder, now))
+            empty = outcome("empty endpoint", load(folder, ["/healthz"], seconds))
+            outcome("first requests", load(folder, now, min(seconds, 2)))
+            full = outcome("recommendations, one hour", load(folder, now, seconds))
             print(f"ratio: {full / empty:.2f}")
-            outcome("at half that load", load(folder, now, full / 2))
-            outcome("recommendations, any hour", load(folder, any_hour))
-            wrk = load(folder, now, seconds=SWAPS + 2)
-            for _ in range(SWAPS):
+            outcome("at half that load", load(folder, now, seconds, full / 2))
+            outcome("recommendations, any hour", load(folder, any_hour, seconds))
+            wrk = load(folder, now, swaps + 2)
+            for _ in range(swaps):
                 Path(shutil.copy(model_file, folder / "next")).replace(live)
                 time.sleep(1)
-            outcome(f"during {SWAPS} swaps", wrk)
+            outcome(f"during {swaps} swaps", wrk)
             with urlopen(f"{ADDRESS}/metrics") as metrics:
                 print(*re.findall(r"^hailmap_model_reloads_total.*", metrics.read().decode(), re.M))
         finally:
             server.terminate()
+            server.wait()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], *map(int, sys.argv[2:]))

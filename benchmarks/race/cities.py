@@ -16,11 +16,18 @@ from hailmap.settings import Reading, Settings
 FIXES = 11_000_000
 TILES, TILE_DEGREES = 4, 0.11
 WEEK_S = 7 * 86_400
-CABS, BATCH_QUERIES = 10_000, 100_000
+CABS = 10_000
+TRAINING_ROWS = {"tiny": 10_000, "small": 1_000_000}
+"""Other cities train on ten million."""
 
 
 def fixes_of(name):
-    """`small` is the demo city, and `large` is sixteen of them side by side."""
+    """`small` is the demo city, and `large` is sixteen of them side by side.
+
+    `tiny` only shows that the race runs.
+    """
+    if name == "tiny":
+        return read(generate(cabs=6, days=3).fixes)
     if name not in ("small", "large"):
         return read(name)
     return pl.concat(
@@ -42,7 +49,7 @@ def prepare(name, folder):
     """Real traces are followed by a copy of themselves, up to 11 million fixes."""
     fixes, settings = fixes_of(name), Settings()
     shift_s = ((fixes["time"][-1] - fixes["time"][0]) // WEEK_S + 1) * WEEK_S
-    more = fixes.head(0 if name == "small" else max(FIXES - fixes.height, 0))
+    more = fixes.head(0 if name in ("tiny", "small") else max(FIXES - fixes.height, 0))
     pl.concat([fixes, more.with_columns(col("time") + shift_s)]).write_csv(folder / "fixes.csv")
     city = read_city(fixes, None, settings, silent)
     holdout, task = Holdout.of(city), city.task
@@ -51,7 +58,7 @@ def prepare(name, folder):
     fit(city, settings).save(folder / "model.hailmap")
 
     rng, searches = np.random.default_rng(0), holdout.searches
-    queries = searches[rng.integers(searches.height, size=BATCH_QUERIES)]
+    queries = searches[rng.integers(searches.height, size=200 if name == "tiny" else 100_000)]
     queries.select(
         "driver", lat="start_lat", lon="start_lon", time=pl.from_epoch("start_time")
     ).write_csv(folder / "queries.csv")
@@ -60,7 +67,7 @@ def prepare(name, folder):
     lat, lon = task.places.lat[busy], task.places.lon[busy]
     np.savez_compressed(
         folder / "city.npz",
-        rows=1_000_000 if name == "small" else 10_000_000,
+        rows=TRAINING_ROWS.get(name, 10_000_000),
         timezone=city.activity.clock.timezone,
         layers=[settings.hidden, settings.hidden // 2],
         bounds=[lon.min() - 0.2, lat.min() - 0.2, lon.max() + 0.2, lat.max() + 0.2],

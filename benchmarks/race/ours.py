@@ -37,15 +37,16 @@ def training(folder, device="cpu"):
         rows = {name: values[chosen, None] for name, values in found.items()}
         return Examples(rows, np.zeros((len(chosen), 1)), label[chosen, None])
 
-    lesson = TrainingSet(groups_of(data), len(label), draw)
+    examples = TrainingSet(groups_of(data), len(label), draw)
     options = TrainingOptions(
         "squared", work.EMBEDDING, work.LAYERS, 1, 0, device, learning_rate=RATE
     )
     device_named(device)
 
     def fit():
-        *_, state = islice(epochs(lesson, options, work.BATCH), len(label) // EPOCH_EXAMPLES)
-        return Network.of(jax.device_get(state.average), lesson.groups)
+        count = max(len(label) // EPOCH_EXAMPLES, 1)
+        *_, state = islice(epochs(examples, options, work.BATCH), count)
+        return Network.of(jax.device_get(state.average), examples.groups)
 
     seconds, network = work.timed(fit)
     return {"seconds": seconds, "loss": float(np.mean((network.logits(check) - truth) ** 2))}
@@ -85,17 +86,13 @@ def scoring(folder, device="cpu"):
 
 
 def matrices(_, device="cpu"):
-    """The best rate of large matrix products, in floating-point operations a second."""
+    """The best rate of large float32 matrix products, in floating-point operations a second."""
     import jax
-    import jax.numpy as jnp
 
-    size, found = 2048 if device == "cpu" else 8192, {}
-    product = jax.jit(lambda x: jnp.matmul(x, x, preferred_element_type=jnp.float32))
-    for kind in ("float32", "bfloat16"):
-        x = jax.device_put(np.ones((size, size), np.float32), jax.devices(device)[0]).astype(kind)
-        seconds = min(work.timed(lambda x=x: product(x).block_until_ready())[0] for _ in range(20))
-        found[kind] = 2 * size**3 / seconds
-    return found
+    size = 2048 if device == "cpu" else 8192
+    x = jax.device_put(np.ones((size, size), np.float32), jax.devices(device)[0])
+    seconds = min(work.timed(lambda: (x @ x).block_until_ready())[0] for _ in range(20))
+    return {"flops": 2 * size**3 / seconds}
 
 
 def recommending(folder, goal):

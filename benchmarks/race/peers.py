@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import work
 
-RATE, DEMAND_RATE, DEMAND_BATCH, RIVALS, MAX_EPOCHS = 0.003, 0.01, 4096, 7, 6
+RATE, DEMAND_RATE, DEMAND_BATCH, NEGATIVES, MAX_EPOCHS = 0.003, 0.01, 4096, 7, 6
 CANDIDATES, PREDICT_BATCH = 400, 4096
 PEER_TABLE_ROWS = 3_000_000
 
@@ -229,11 +229,13 @@ def demand(folder, wanted):
     usable, checking = (near == picked[:, None]).any(1), 0
     near, picked, found, before = near[usable], picked[usable], found[usable], before[usable]
     for epoch in range(1, MAX_EPOCHS + 1):  # noqa: B007
-        rivals = np.take_along_axis(near, rng.integers(near.shape[1], size=(len(near), RIVALS)), 1)
+        rivals = np.take_along_axis(
+            near, rng.integers(near.shape[1], size=(len(near), NEGATIVES)), 1
+        )
         place = np.column_stack([picked, rivals]).ravel()
         cabs = before["elat"], before["elon"], slots(found["stime"])
-        x = described(*(np.repeat(np.asarray(v), 1 + RIVALS) for v in cabs), place)
-        model.fit(x, np.arange(len(place)) % (1 + RIVALS) == 0, DEMAND_BATCH, verbose=0)
+        x = described(*(np.repeat(np.asarray(v), 1 + NEGATIVES) for v in cabs), place)
+        model.fit(x, np.arange(len(place)) % (1 + NEGATIVES) == 0, DEMAND_BATCH, verbose=0)
         ended = time.time() - checking
         seconds, hits = work.timed(hit_rate)
         checking += seconds

@@ -1,6 +1,6 @@
 """Run hailmap and each peer in turn on the same work, check that they agree, and print ratios.
 
-A city is `small`, `large` or the path of real traces. It fails if any results disagree.
+A city is `tiny`, `small`, `large` or the path of real traces. It fails if any results disagree.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -36,9 +37,11 @@ def process(*command):
 
 
 class Race:
-    def __init__(self, folder, peers, device):
+    def __init__(self, folder, peers, device, runs):
         self.folder, self.pythons = folder, {"ours": sys.executable, "peers": peers}
-        self.device, self.agreed = device, True
+        self.device, self.runs, self.agreed = device, runs, True
+        self.networks = PEERS if peers else ()
+        self.alone = not peers
 
     def stage(self, who, name, *options):
         command = self.pythons[who], HERE / f"{who}.py", name, self.folder, *options
@@ -49,6 +52,7 @@ class Race:
 
     def command(self, *words, runs=3):
         """The median seconds and GiB."""
+        runs = self.runs or runs
         found = [process(sys.executable, "-m", "hailmap", *words)[2:] for _ in range(runs)]
         return np.median(found, 0)
 
@@ -61,6 +65,9 @@ class Race:
 
         out = self.folder / "trips.parquet"
         seconds, gib = self.command("trips", self.folder / "fixes.csv", "--out", out)
+        if self.alone:
+            self.say(f"trips: {seconds:.1f} s, {gib:.2f} GiB")
+            return
         peer = self.stage("peers", "trips")
         ours = pl.read_parquet(out).select("driver", at=pl.col("start_time").dt.epoch("s"))
         theirs = pl.read_parquet(self.folder / "peer-trips.parquet")
@@ -77,12 +84,12 @@ class Race:
     def training(self):
         ours, rows = self.stage("ours", "training", self.device), work.city(self.folder)["rows"]
         seconds, loss = ours["seconds"], ours["loss"]
-        limit = self.stage("ours", "matrices", self.device)["float32"]
+        limit = self.peak_flops
         self.say(
             f"training: {rows / seconds:,.0f} rows/s, loss {loss:.4f}; "
             f"{3 * ROW_OPERATIONS * rows / seconds / limit:.1%} of {limit / 1e9:,.0f} GFLOP/s"
         )
-        for name in PEERS:
+        for name in self.networks:
             peer = self.stage("peers", "training", name, self.torch_device)
             self.say(
                 f"  {name}: {rows / peer['seconds']:,.0f} rows/s, loss {peer['loss']:.4f}: "
@@ -92,12 +99,12 @@ class Race:
 
     def scoring(self):
         ours = self.stage("ours", "scoring", self.device)
-        rate, limit = ours["rows_a_second"], self.stage("ours", "matrices", self.device)["bfloat16"]
+        rate, limit = ours["rows_a_second"], self.peak_flops
         self.say(
             f"scoring: {rate:,.0f} rows/s; "
-            f"{ROW_OPERATIONS * rate / limit:.1%} of {limit / 1e9:,.0f} GFLOP/s in bfloat16"
+            f"{ROW_OPERATIONS * rate / limit:.1%} of {limit / 1e9:,.0f} GFLOP/s"
         )
-        for name in PEERS:
+        for name in self.networks:
             peer = self.stage("peers", "scoring", name, self.torch_device)
             apart = np.abs(np.subtract(ours["sample"], peer["sample"])).max()
             self.say(
@@ -107,14 +114,13 @@ class Race:
             )
 
     def recommending(self):
-        peer = self.stage("peers", "recommending")["seconds"]
+        peer = None if self.alone else self.stage("peers", "recommending")["seconds"]
         for goal in ("wait", "earnings", "demand"):
             ours = self.stage("ours", "recommending", goal)
-            self.say(
-                f"one recommendation, {goal}: {1000 * ours['seconds']:.2f} ms, p99 "
-                f"{1000 * ours['p99']:.2f} ms; DeepCTR-Torch {1000 * peer:.2f} ms: "
-                f"{peer / ours['seconds']:.1f} x"
-            )
+            text = f"{1000 * ours['seconds']:.2f} ms, p99 {1000 * ours['p99']:.2f} ms"
+            if peer:
+                text += f"; DeepCTR-Torch {1000 * peer:.2f} ms: {peer / ours['seconds']:.1f} x"
+            self.say(f"one recommendation, {goal}: {text}")
 
     def commands(self):
         ask, data = ["recommend", self.folder / "model.hailmap"], work.city(self.folder)
@@ -123,7 +129,7 @@ class Race:
         files = ["--queries", self.folder / "queries.csv", "--out", self.folder / "answers.csv"]
         for goal in ("wait", "demand"):
             seconds = self.command(*ask, *files, "--goal", goal)[0]
-            self.say(f"100,000 queries, {goal}: {seconds:.1f} s")
+            self.say(f"the file of queries, {goal}: {seconds:.1f} s")
 
     def others(self):
         """The commands that have no peer."""
@@ -136,17 +142,25 @@ class Race:
                 ("report", model, "--out", f"{out}/report.html"),
             ):
                 self.say("{}: {:.1f} s, {:.2f} GiB".format(words[0], *self.command(*words, runs=1)))
-        self.say(f"spreading 5,000 cabs: {self.stage('ours', 'spreading')['seconds']:.2f} s")
+        self.say(f"spreading up to 5,000 cabs: {self.stage('ours', 'spreading')['seconds']:.2f} s")
 
     def demand(self):
         ours = self.stage("ours", "demand")
+        seconds = ours["ended"] - ours["started"]
+        if self.alone:
+            self.say(f"files to demand: {seconds:.1f} s, hit rate {ours['hits']:.3f}")
+            return
         peer = self.stage("peers", "demand", ours["hits"] - HIT_SLACK)
-        seconds, theirs = (one["ended"] - one["started"] for one in (ours, peer))
+        theirs = peer["ended"] - peer["started"]
         self.say(
             f"files to demand: {seconds:.1f} s, hit rate {ours['hits']:.3f}; peers {theirs:.1f} s, "
             f"{peer['hits']:.3f} after {peer['epochs']} epochs: {theirs / seconds:.1f} x",
             ours["hits"] >= peer["hits"] - 2 * HIT_SLACK,
         )
+
+    @cached_property
+    def peak_flops(self):
+        return self.stage("ours", "matrices", self.device)["flops"]
 
     @property
     def torch_device(self):
@@ -156,7 +170,8 @@ class Race:
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cities", nargs="+")
-    parser.add_argument("--peers", default=sys.executable, help="the peers' Python")
+    parser.add_argument("--peers", help="the peers' Python; without it, only hailmap runs")
+    parser.add_argument("--runs", type=int, help="how often each command is timed")
     parser.add_argument("--stages", nargs="+", default=STAGES, choices=STAGES)
     parser.add_argument("--device", default="cpu", choices=("cpu", "gpu"))
     parser.add_argument("--keep", help="a folder that keeps the prepared cities for the next run")
@@ -169,7 +184,7 @@ def main():
             if not (folder / "city.npz").exists():
                 folder.mkdir(parents=True, exist_ok=True)
                 process(sys.executable, HERE / "cities.py", name, folder)
-            race = Race(folder, options.peers, options.device)
+            race = Race(folder, options.peers, options.device, options.runs)
             for stage in options.stages:
                 getattr(race, stage)()
             agreed &= race.agreed

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Run each benchmark once on a tiny input, to show that it still runs. The figures mean nothing.
+set -euo pipefail
+python=${PYTHON:-python}
+here=$(dirname "$0")
+folder=$(mktemp -d)
+trap 'wait; rm -r "$folder"' EXIT
+export JAX_COMPILATION_CACHE_DIR=$folder/jax JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0
+
+race() { "$python" "$here/race/run.py" tiny --runs 1 --keep "$folder" "$@"; }
+
+# This also prepares the traces and the model that the others use.
+race --stages trips
+traces=$folder/tiny/fixes.csv
+
+race --stages training scoring recommending commands demand others &
+racing=$!
+"$python" "$here/big_inputs.py" didi "$folder/didi" 1 20
+"$python" "$here/big_inputs.py" repeat "$traces" "$folder/repeated.csv" 1.5
+"$python" "$here/stays.py" "$traces"
+"$python" "$here/service.py" "$folder/tiny/model.hailmap" 1 1
+"$python" "$here/spark_cluster.py" "$traces" 0
+wait "$racing"
