@@ -37,7 +37,9 @@ def read_block(text: str, separator: str, width: int, columns: list[str]) -> pl.
     if cells[surplus].count():
         fits = pl.col(surplus).str.strip_chars().fill_null("") == ""
         cells = cells.with_columns(pl.when(fits).then(pl.col(columns)))
-    return cells.drop(surplus).with_columns(line=_first_lines(text, cells.height))
+    return pl.DataFrame(
+        {name: cells[name] for name in columns} | {"line": _first_lines(text, cells.height)}
+    )
 
 
 def standard_quoting(text: str, separator: str) -> str:
@@ -65,7 +67,8 @@ def standard_quoting(text: str, separator: str) -> str:
 
 def _without_alignment(text: str, width: int) -> str:
     """Close up the runs of spaces in each line that would otherwise have over `width` cells."""
-    if not pl.Series([text]).str.contains_any(["  ", "\n "]).item() and text[:1] != " ":
+    blank = np.frombuffer(f"\n{text}".encode(), np.uint8) <= ord(" ")
+    if not (blank[1:] & blank[:-1]).any():
         return text
     line = pl.col("line")
     closed_up = line.str.replace_all(rf"({QUOTED})|( ) +", "$1$2").str.strip_chars_start(" ")
@@ -76,8 +79,8 @@ def _without_alignment(text: str, width: int) -> str:
 
 def _first_lines(text: str, records: int) -> pl.Series:
     """The line on which each record starts. A quoted cell may span several."""
-    if '"' not in text:
-        return pl.int_range(records, dtype=pl.UInt32, eager=True)
+    if '"' not in text or text.count("\n", 0, -1) + 1 == records:
+        return pl.Series(np.arange(records, dtype=np.uint32))
     quotes = pl.Series([text]).str.split("\n").explode().str.count_matches('"', literal=True)
     quotes_before = np.append(0, quotes.cum_sum())
     return pl.Series(np.flatnonzero(quotes_before % 2 == 0)[:records], dtype=pl.UInt32)

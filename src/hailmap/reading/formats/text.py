@@ -86,7 +86,8 @@ class TextTable:
             check_unpacked(self.name, size, self.source.most_bytes)
             self._check_line_lengths(block, line)
             cells = read_block(block, self.separator, self.width, list(columns))
-            cells = cells.with_columns(pl.col("line") + line, *_parsed(cells, numeric))
+            numbers = {name: _numbers_if_all_are(cells[name]) for name in numeric}
+            cells = pl.DataFrame(cells.to_dict() | numbers | {"line": cells["line"] + line})
             yield tidy(cells, self.header)
             previous = block
 
@@ -134,10 +135,9 @@ def _top_rows(lines: list[str], separator: str, count: int) -> tuple[list[list[s
     return rows, starts
 
 
-def _parsed(cells: pl.DataFrame, columns: Collection[str]) -> list[pl.Series]:
-    """Those of the `columns` that hold nothing but plain numbers, as numbers."""
-    numbers = cells.select(pl.col(set(columns)).cast(pl.Float64, strict=False))
-    return [column for column in numbers if column.count() == cells[column.name].count()]
+def _numbers_if_all_are(cells: pl.Series) -> pl.Series:
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers if numbers.null_count() == cells.null_count() else cells
 
 
 def _shape(line: str) -> str:
