@@ -130,6 +130,14 @@ def test_a_key_guards_all_data(serving, model_file):
             params=CAB,
             headers={"Authorization": f"Bearer {KEY}", "Origin": "http://a.example"},
         )
+        assert server.post(URL, json={"queries": [CAB]}).status_code == 401
+        assert [server.get(url).status_code for url in ("/", "/healthz", "/readyz")] == [200] * 3
+        paths = server.get("/openapi.json").json()["paths"]
+        assert all(
+            operation.get("security") == ([{"key": []}] if path.startswith("/v1/") else None)
+            for path, operations in paths.items()
+            for operation in operations.values()
+        )
         assert (allowed.status_code, allowed.headers["access-control-allow-origin"]) == (
             200,
             "http://a.example",
@@ -214,3 +222,20 @@ def test_an_offsets_plus_need_not_be_escaped(server):
 def test_a_port_that_is_taken_is_named(server, run, model_file):
     refused = run("serve", model_file, "--port", server.base_url.port)
     assert (refused.returncode, "another --port" in refused.stderr) == (2, True)
+
+
+def test_a_blank_parameter_is_not_given(server, model):
+    answer = server.get(URL, params=CAB | {"driver": "", "goal": "", "top": ""}).json()
+    assert answer == model.recommend(**CAB).to_dict()
+
+
+@pytest.mark.parametrize("host", ["localhost:8000", "127.0.0.2", "[::1]:8000"])
+def test_every_loopback_name_is_accepted(server, host):
+    assert server.get("/v1/model", headers={"Host": host}).status_code == 200
+
+
+def test_the_maps_data_is_compressed_for_clients_that_ask(server):
+    packed = server.get("/v1/map", headers={"Accept-Encoding": "gzip"})
+    plain = server.get("/v1/map", headers={"Accept-Encoding": "identity"})
+    assert packed.json() == plain.json()
+    assert packed.num_bytes_downloaded < plain.num_bytes_downloaded / 2

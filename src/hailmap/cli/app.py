@@ -205,18 +205,18 @@ def recommend(
 @with_settings(Evaluating)
 def evaluate(inputs: Inputs, out: Folder, options: dict[str, Any], pois: Pois = None) -> None:
     """Rerun the paper's experiments, beside a protocol that splits by time."""
-    _study(hailmap.evaluate, inputs, pois, out, options)
+    _run_and_report(hailmap.evaluate, inputs, pois, out, options)
 
 
 @app.command()
 @with_settings(Judging)
 def replay(inputs: Inputs, out: Folder, options: dict[str, Any], pois: Pois = None) -> None:
     """Judge on held-out days whether the advice pays."""
-    _study(hailmap.replay, inputs, pois, out, options)
+    _run_and_report(hailmap.replay, inputs, pois, out, options)
 
 
-def _study(
-    study: Callable[..., Any],
+def _run_and_report(
+    make_report: Callable[..., Any],
     inputs: list[str],
     pois: str | None,
     out: Path,
@@ -226,7 +226,7 @@ def _study(
 
     check_folder(out, FILES, options, *inputs, pois)
     with progress_bars() as progress:
-        report = study(inputs, pois, progress=progress, **options)
+        report = make_report(inputs, pois, progress=progress, **options)
     report.save(out)
     show_report(report, out)
 
@@ -252,6 +252,7 @@ def _load(path: Path, no_pickup: str | None) -> "hailmap.Model":
 
 
 def main() -> None:
+    """Run a command. Bad input prints its message and exits with 2."""
     # Leave as on Ctrl-C, which removes temporary files and half-written output.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Imports make many objects and no garbage: looking for it takes a tenth of a short command.

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
+    """Show a bar for each stage of the work, if standard error is a terminal."""
     if not sys.stderr.isatty():
         yield silent
         return
@@ -36,12 +37,14 @@ def progress_bars() -> Iterator[Progress]:
 
 
 def show_table(rows: list[list[str]]) -> None:
+    """Print rows in aligned columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def show_advice(advice: "Advice") -> None:
+    """Print one cab's areas, best first, and the notes."""
     rows = [["#", "area", "stop at", "drive", "wait (8 in 10)", "pick-ups", "score", "name"]]
     for rank, area in enumerate(advice.areas, 1):
         centre = f"{area.lat:.5f}, {area.lon:.5f} (centre)"
@@ -61,9 +64,11 @@ def show_advice(advice: "Advice") -> None:
 
 
 def show_report(report: "Report", folder: Path) -> None:
+    """Print a report's opening section, and where the rest is."""
     typer.echo("\n".join(report.sections[0].paragraphs))
     typer.echo(f"Wrote {folder / 'report.html'} and {folder / 'results.csv'}")
 
 
 def show_model(model: "Model") -> None:
+    """Print what a model was built from."""
     typer.echo("\n".join(model.described()))

@@ -7,13 +7,14 @@ from hailmap.advice.model import Model
 from hailmap.settings import Asking
 
 
-class Pool:
-    """Nothing waits for company: a pool is answered on the event loop's next turn."""
+class RequestBatcher:
+    """Answers the queued requests together on the event loop's next turn, not waiting for more."""
 
     def __init__(self) -> None:
         self._waiting: dict[tuple[Model, Asking], list[tuple[Cab, asyncio.Future[Advice]]]] = {}
 
     def advise(self, model: Model, cab: Cab, asking: Asking) -> asyncio.Future[Advice]:
+        """Queue one cab's request, and return the advice to await."""
         loop = asyncio.get_running_loop()
         if not self._waiting:
             loop.call_soon(self._answer)
@@ -22,6 +23,7 @@ class Pool:
         return future
 
     def _answer(self) -> None:
+        """Make one call for each model and set of options. Cancelled requests are skipped."""
         waiting, self._waiting = self._waiting, {}
         for (model, asking), requests in waiting.items():
             cabs, futures = zip(*requests, strict=True)

@@ -1,8 +1,8 @@
 """Prometheus metrics. Labels are route patterns and statuses, never a driver or a position."""
 
 import os
-from functools import cache
-from typing import Any
+from dataclasses import dataclass
+from time import perf_counter
 
 from prometheus_client import (
     REGISTRY,
@@ -13,6 +13,7 @@ from prometheus_client import (
     generate_latest,
 )
 from prometheus_client.multiprocess import MultiProcessCollector
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 REQUESTS = Histogram(
@@ -31,12 +32,30 @@ STALE = Gauge(
 )
 
 
-@cache
-def requests(route: str, status: int) -> Any:
-    return REQUESTS.labels(route, status)
+@dataclass
+class RequestTimer:
+    """Middleware that records each request's duration under its route and status."""
+
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        start, status = perf_counter(), 500
+
+        async def send_noting_status(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self.app(scope, receive, send_noting_status)
+        finally:
+            if scope["type"] == "http":
+                route = getattr(scope.get("route"), "path", "other")
+                REQUESTS.labels(route, status).observe(perf_counter() - start)
 
 
 def exposition() -> bytes:
+    """The metrics as Prometheus text, summed over the workers if there are several."""
     if SHARED_FOLDER not in os.environ:
         return generate_latest(REGISTRY)
     workers = CollectorRegistry()

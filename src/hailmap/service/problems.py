@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
@@ -17,6 +17,8 @@ DETAIL_LETTERS = 500
 
 
 class Problem(BaseModel):
+    """An error. `detail` names its cause."""
+
     type: str = "about:blank"
     title: str
     status: int
@@ -24,17 +26,21 @@ class Problem(BaseModel):
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    """Make an error response. A long `detail` is cut, since it may quote the request."""
     text = detail[:DETAIL_LETTERS].encode(errors="replace").decode()
     body = Problem(title=HTTPStatus(status).phrase, status=status, detail=text)
     return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """Describe the error responses with these statuses for OpenAPI."""
     content = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
     return {s: {"description": HTTPStatus(s).phrase, "content": content} for s in statuses}
 
 
 def install(app: FastAPI) -> None:
+    """Make an application answer every error with problem details."""
+
     async def explain(request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
             return problem(error.status_code, error.detail, error.headers)
@@ -42,10 +48,10 @@ def install(app: FastAPI) -> None:
             return problem(422, str(error))
         if isinstance(error, RequestValidationError) and error.errors()[0]["loc"] == ("body",):
             return problem(422, "Send a JSON object, with 'Content-Type: application/json'.")
-        if isinstance(error, RequestValidationError | ValidationError):
+        if isinstance(error, RequestValidationError):
             causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
             return problem(422, "; ".join(causes))
         return problem(500, "An unexpected fault. The server's log has its trace.")
 
-    for kind in (HTTPException, InputError, RequestValidationError, ValidationError, Exception):
+    for kind in (HTTPException, InputError, RequestValidationError, Exception):
         app.add_exception_handler(kind, explain)

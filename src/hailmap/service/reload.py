@@ -14,19 +14,22 @@ POLL_S = 0.25
 log = logging.getLogger("uvicorn.error")
 
 
-class Holder:
+class ServedModel:
+    """Holds the current `model`, and replaces it when its file changes."""
+
     def __init__(self, path: Path, no_pickup: str | None) -> None:
         self._path, self._no_pickup = path, no_pickup
-        self._seen = self._stamp()
+        self._seen = self._file_version()
         self.model = self._load()
         self.stale = False
         """Whether the file has changed to one that could not be loaded."""
 
     def watch(self, stop: Event) -> None:
+        """Reload after each change until `stop` is set. If that fails, keep the old model."""
         while not stop.wait(POLL_S):
-            if (stamp := self._stamp()) == self._seen:
+            if (version := self._file_version()) == self._seen:
                 continue
-            self._seen = stamp
+            self._seen = version
             try:
                 self.model, self.stale = self._load(), False
                 log.info("Serving the new model in %s", self._path)
@@ -36,7 +39,8 @@ class Holder:
             metrics.RELOADS.labels("failed" if self.stale else "ok").inc()
             metrics.STALE.set(self.stale)
 
-    def _stamp(self) -> tuple[int, ...] | None:
+    def _file_version(self) -> tuple[int, ...] | None:
+        """Values that change whenever the file does, or None if it is gone."""
         try:
             status = self._path.stat()
         except OSError:

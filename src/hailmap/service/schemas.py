@@ -1,25 +1,24 @@
-"""The requests, with their limits. Options are declared once, in the settings."""
+"""The requests and their limits. The options among them are declared in the settings."""
 
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from hailmap.advice.answers import Advice
 from hailmap.settings import Asking, Spreading
 from hailmap.validation import declared, schema
 
-ASKED = tuple(declared(Asking))
 MAX_QUERIES = 5000
 MAX_AREAS = 50_000
 """Queries x top, in one request."""
+ASKING_KEYS = tuple(declared(Asking))
+Options: Any = schema(Spreading)
 
 
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class Query(BaseModel, extra="forbid"):
+    """One cab's position, time and driver."""
 
-
-class Query(Strict):
     lat: float = Field(description="The cab's latitude.", examples=[-23.99])
     lon: float = Field(description="The cab's longitude.", examples=[143.9])
     time: str | None = Field(
@@ -30,51 +29,48 @@ class Query(Strict):
     )
 
 
-Options: Any = schema(Spreading)
-
-
 class Single(Options, Query):  # type: ignore[misc]
+    """One query with its options, in a URL."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Take `time=` as no time, as forms send it."""
+        return {name: value for name, value in parameters.items() if value != ""}
+
     @field_validator("time")
     @classmethod
-    def _plus(cls, time: str) -> str:
-        """A URL turns the + of an offset into a space."""
+    def _restore_plus(cls, time: str) -> str:
+        """Put back the + of an offset, which a URL turns into a space."""
         return re.sub(r"(:\d\d(?:\.\d+)?) (?=\d\d:?\d\d$)", r"\1+", time) if " " in time else time
 
 
 class Row(Query):
-    """A cab whose GPS has failed gets a note, and does not spoil the batch."""
+    """One query of a batch. A null position gets a note, and the others are still answered."""
 
     lat: float | None = Field(examples=[-23.99])  # type: ignore[assignment]
     lon: float | None = Field(examples=[143.9])  # type: ignore[assignment]
 
 
-class Moment(Strict):
-    hour: int = Field(8, ge=0, le=23, description="The local hour.")
-    day: Literal["workday", "weekend"] = "workday"
-
-
 class Batch(Options):  # type: ignore[misc]
+    """Many queries that share their options."""
+
     queries: Annotated[list[Row], Field(max_length=MAX_QUERIES)]
 
 
 class Answers(BaseModel):
+    """The advice for each query of a batch, in the same order."""
+
     answers: list[Advice]
 
 
-def asking_of(request: Any) -> Asking:
-    return Asking.of({name: getattr(request, name) for name in ASKED})
+class Slot(BaseModel, extra="forbid"):
+    """The hour and kind of day that a layer shows."""
+
+    hour: int = Field(8, ge=0, le=23, description="The local hour.")
+    day: Literal["workday", "weekend"] = "workday"
 
 
-def parameters(schema: type[BaseModel]) -> list[dict[str, Any]]:
-    """A flat model as OpenAPI query parameters."""
-    described = schema.model_json_schema()
-    return [
-        {
-            "name": name,
-            "in": "query",
-            "required": name in described["required"],
-            "description": field["description"],
-            "schema": field.get("anyOf", [field])[0],
-        }
-        for name, field in described["properties"].items()
-    ]
+def asking_of(request: Single | Batch) -> Asking:
+    """Take a request's options as the settings that the model is asked with."""
+    return Asking.of({name: getattr(request, name) for name in ASKING_KEYS})

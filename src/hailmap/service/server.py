@@ -14,8 +14,8 @@ from fastapi import FastAPI
 from hailmap.errors import InputError
 from hailmap.service import metrics
 from hailmap.service.app import create_app
-from hailmap.service.guard import is_loopback
-from hailmap.service.reload import Holder
+from hailmap.service.reload import ServedModel
+from hailmap.service.security import is_loopback
 from hailmap.settings import Serving
 from hailmap.signatures import on_model
 
@@ -27,7 +27,11 @@ SHUTDOWN_S = 10
 
 @on_model(Serving)
 def serve(model: str | os.PathLike[str], **options: Any) -> None:
-    """Serve until interrupted. The options are those of `Serving`."""
+    """Answer over HTTP, with a map at the root, until interrupted.
+
+    Args:
+        model: A file from `build`. It is loaded again whenever it changes.
+    """
     settings = Serving.of(options)
     key = settings.api_key or os.environ.get(KEY_VARIABLE)
     if (key and len(key) < KEY_LETTERS) or not (key or is_loopback(settings.host)):
@@ -37,7 +41,7 @@ def serve(model: str | os.PathLike[str], **options: Any) -> None:
         )
     _check_free(settings.host, settings.port)
     # A fault in the model is reported once and here, rather than by every worker.
-    Holder(Path(model), settings.no_pickup)
+    ServedModel(Path(model), settings.no_pickup)
     os.environ[WORKER_VARIABLE] = json.dumps(
         [os.fspath(model), asdict(settings) | {"api_key": key}]
     )
@@ -60,6 +64,7 @@ def serve(model: str | os.PathLike[str], **options: Any) -> None:
 
 
 def worker_app() -> FastAPI:
+    """Make a worker's application from the settings that `serve` left in the environment."""
     path, settings = json.loads(os.environ[WORKER_VARIABLE])
     try:
         return create_app(Path(path), Serving(**settings))
@@ -69,6 +74,7 @@ def worker_app() -> FastAPI:
 
 
 def _check_free(host: str, port: int) -> None:
+    """Refuse an address that cannot be listened on, before any worker starts."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         socket.create_server((host, port), family=family).close()
