@@ -22,7 +22,7 @@ ANONYMOUS_SHARE = 0.15
 def slot_fields() -> FieldGroup:
     """Each slot's hour, type of day and own ID."""
     slot = np.arange(SLOTS)
-    return field_group(hour_of(slot), is_day_off(slot), slot)
+    return field_group(hour_of(slot), is_day_off(slot).astype(int), slot)
 
 
 def driver_and_slot(pickups: Pickups, chosen: Ints, rng: np.random.Generator) -> dict[str, Ints]:
