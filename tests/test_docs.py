@@ -17,9 +17,10 @@ COMMANDS = typer.main.get_command(app).commands
 
 
 @pytest.mark.parametrize(
-    ("page", "printed"), [("README.md", "min"), ("docs/extending.md", "recent")]
+    ("page", "line", "count"),
+    [("README.md", r" \d+\.\d+ min$", 5), ("docs/extending.md", r"recent\W+0\.\d*[1-9]", 1)],
 )
-def test_the_python_example_runs(page, printed, tmp_path):
+def test_the_python_example_runs(page, line, count, tmp_path):
     city = generate(cabs=15, days=3)
     write_table(city.fixes, tmp_path / "hailmap-demo" / "generated-traces.csv")
     write_table(city.pois, tmp_path / "hailmap-demo" / "generated-pois.csv")
@@ -28,7 +29,7 @@ def test_the_python_example_runs(page, printed, tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stderr
-    assert printed in done.stdout
+    assert len(re.findall(line, done.stdout, re.MULTILINE)) >= count, done.stdout
 
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

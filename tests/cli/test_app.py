@@ -3,7 +3,9 @@ import shlex
 
 import polars as pl
 import pytest
+import shapely
 
+import hailmap
 from hailmap.cli.app import main
 from hailmap.demo.city import CENTRE
 from hailmap.demo.generate import generate
@@ -77,3 +79,28 @@ def test_bad_input_exits_with_2_and_a_message(tmp_path, arguments, message, monk
     with pytest.raises(SystemExit, match="2"):
         main()
     assert message in capsys.readouterr().err
+
+
+def test_build_keeps_names_and_no_pickup_zones_in_the_model(run, tmp_path):
+    lat, lon = CENTRE
+    halves = {
+        "North": shapely.box(lon - 1, lat, lon + 1, lat + 1),
+        "South": shapely.box(lon - 1, lat - 1, lon + 1, lat),
+    }
+    features = [
+        {"type": "Feature", "properties": {"name": name}, "geometry": box.__geo_interface__}
+        for name, box in halves.items()
+    ]
+    districts = {"type": "FeatureCollection", "features": features}
+    (tmp_path / "names.geojson").write_text(json.dumps(districts))
+    (tmp_path / "west.geojson").write_text(
+        shapely.to_geojson(shapely.box(lon - 1, lat - 1, lon, lat + 1))
+    )
+    write_table(generate(cabs=5, days=2).trips, tmp_path / "trips.csv")
+    command = "build trips.csv --out m --method busiest --point-method Top-k"
+    files = "--names names.geojson --no-pickup west.geojson"
+    done = run(*command.split(), *files.split(), cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    areas = hailmap.load(tmp_path / "m").recommend(lat, lon, "2024-05-28T09:00", top=100).areas
+    assert {(area.name, area.lat > lat) for area in areas} == {("North", True), ("South", False)}
+    assert min(area.lon for area in areas) > lon

@@ -239,3 +239,18 @@ def test_the_maps_data_is_compressed_for_clients_that_ask(server):
     plain = server.get("/v1/map", headers={"Accept-Encoding": "identity"})
     assert packed.json() == plain.json()
     assert packed.num_bytes_downloaded < plain.num_bytes_downloaded / 2
+
+
+def test_serve_and_recommend_leave_out_no_pickup_zones(serving, model, model_file, run, tmp_path):
+    best, second = model.recommend(**CAB).areas[:2]
+    zones, config = tmp_path / "closed.geojson", tmp_path / "city.toml"
+    zones.write_text(shapely.to_geojson(shapely.Point(best.lon, best.lat).buffer(0.0005)))
+    config.write_text('no_pickup = "closed.geojson"')
+    with serving(model_file, "--no-pickup", zones) as server:
+        answer = server.get(URL, params=CAB).json()
+    advised = [area["area"] for area in answer["areas"]]
+    assert best.area not in advised
+    assert second.area in advised
+    cab = [f"--{name}={value}" for name, value in CAB.items()]
+    for option in (["--no-pickup", zones], ["--config", config]):
+        assert json.loads(run("recommend", model_file, *cab, *option, "--json").stdout) == answer

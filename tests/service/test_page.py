@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import polars as pl
@@ -92,3 +93,12 @@ def test_a_formula_stays_text_in_csv(run, marked_up, tmp_path):
     (tmp_path / "q.csv").write_text("lat,lon,time\n-24,143.9,2024-05-28T09:00")
     run("recommend", marked_up, "--queries", "q.csv", "--out", "a.csv", cwd=tmp_path)
     assert set(pl.read_csv(tmp_path / "a.csv")["name"]) == {"'" + MARKUP}
+
+
+def test_tiles_are_fetched_from_the_given_url_and_credited(page, serving, model_file):
+    with serving(
+        model_file, "--tiles", "/tiles/{z}/{x}/{y}.png", "--tiles-credit", MARKUP
+    ) as server:
+        with page.expect_response(re.compile(r"/tiles/\d+/\d+/\d+\.png$")):
+            page.goto(str(server.base_url))
+        expect(page.locator(".leaflet-control-attribution")).to_contain_text(MARKUP)

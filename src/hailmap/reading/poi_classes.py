@@ -1,10 +1,10 @@
 """From the categories of Overture, OpenStreetMap and Amap to the paper's twelve POI classes."""
 
-import tomllib
 from pathlib import Path
 
 import polars as pl
 
+from hailmap.config import read_toml
 from hailmap.errors import InputError
 
 CLASSES = (
@@ -90,13 +90,7 @@ def _rules(path: Path) -> pl.DataFrame:
 
 
 def _entries(path: Path) -> list[tuple[str, int]]:
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Give the path of a TOML file.") from error
-    except ValueError as error:
-        raise InputError(f"{path}: not UTF-8 TOML ({error}). Write lines like {EXAMPLE}") from error
-
+    table = read_toml(path, f"Give a TOML file with lines like {EXAMPLE}")
     entries = []
     for label, names in table.items():
         if label not in CLASSES:

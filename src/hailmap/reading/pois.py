@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from hailmap.errors import InputError
-from hailmap.geo.datums import GCJ02, WGS84, checked_datum
+from hailmap.geo.datums import GCJ02, WGS84
 from hailmap.reading.formats.frame import FrameTable
 from hailmap.reading.formats.open_table import nothing_usable, tables_of
 from hailmap.reading.formats.sources import Input, Source, find_sources
@@ -51,7 +51,7 @@ def read_pois(source: Input, settings: Classing) -> pl.DataFrame:
 
 
 def _in_wgs84(pois: pl.DataFrame, datum: str) -> pl.DataFrame:
-    lat, lon = in_wgs84(pois["lat"], pois["lon"], checked_datum(datum))
+    lat, lon = in_wgs84(pois["lat"], pois["lon"], datum)
     return pois.with_columns(lat=lat, lon=lon)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from hailmap.errors import InputError
-from hailmap.geo.datums import WGS84, checked_datum
+from hailmap.geo.datums import WGS84
 from hailmap.reading.formats.table import Table, label
 from hailmap.reading.layout.by_name import (
     ABSENT,
@@ -97,7 +97,7 @@ def draft_layout(group: list[Table], settings: Reading) -> Layout:
         duration_unit_s=unit_s,
         step_s=step_s,
         axis_order=axis_order(table, roles, settings.axis_order or known.get("axis_order")),
-        datum=checked_datum(settings.datum or known.get("datum", WGS84)),
+        datum=settings.datum or known.get("datum", WGS84),
     )
 
 

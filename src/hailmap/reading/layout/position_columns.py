@@ -59,8 +59,6 @@ def _check_degrees(table: Table, roles: Roles, prefix: str) -> None:
 
 def axis_order(table: Table, roles: Roles, given: str | None, remedy: str = REMEDY) -> str | None:
     """The order of the numbers in a cell, by the user, the name, the values or the standard."""
-    if given not in (None, *AXIS_ORDERS):
-        raise InputError(f"--axis-order is {given!r}: give {' or '.join(AXIS_ORDERS)}.")
     role = next((role for role in roles if role.endswith(("position", "polyline"))), None)
     if role is None:
         return None

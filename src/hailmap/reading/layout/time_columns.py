@@ -14,7 +14,7 @@ from hailmap.errors import InputError
 from hailmap.reading.formats.table import Table, label, title
 from hailmap.reading.layout.by_value import content_of
 from hailmap.reading.parse.schemas import Roles
-from hailmap.reading.parse.times import DATE_ORDERS, numeric_dates, read_times, with_dates
+from hailmap.reading.parse.times import numeric_dates, read_times, with_dates
 from hailmap.reading.parse.values import as_text
 from hailmap.reading.parse.vocabulary import words_of
 from hailmap.settings import Format
@@ -98,8 +98,6 @@ def date_orders(
     tables: Sequence[Table], times: Iterable[TimeColumn], settings: Format
 ) -> list[str | None]:
     """The order of day and month in each of some tables with the same columns."""
-    if settings.date_order not in (None, *DATE_ORDERS):
-        raise InputError(f"--date-order is {settings.date_order!r}: give dmy, mdy or ymd.")
     if settings.date_order or settings.time_format:
         return [settings.date_order] * len(tables)
     columns = list(dict.fromkeys(time.date or time.column for time in times))
