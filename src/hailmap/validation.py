@@ -1,6 +1,6 @@
 """Checking settings with pydantic, whether they come from Python, a command, a file or HTTP.
 
-Pydantic is imported on first use, because that takes a quarter as long as a whole `recommend`.
+Pydantic is imported on first use, so that a program that gives no setting starts sooner.
 """
 
 import datetime
