@@ -5,7 +5,7 @@ from polars.testing import assert_frame_equal
 import hailmap
 from hailmap.demo.generate import generate
 from hailmap.reading.formats.write import write_table
-from hailmap.trips.engines import partition as dealing
+from hailmap.trips.engines import partition
 
 
 @pytest.mark.parametrize("kind", ["flag", "stay", "records"])
@@ -14,7 +14,7 @@ def test_a_dominant_driver_is_taken_in_windows_with_the_same_result(kind, monkey
     rows = {"flag": city.fixes, "stay": city.fixes.drop("occupied"), "records": city.trips}[kind]
     rows = rows.sample(fraction=1, shuffle=True, seed=0)
     whole = hailmap.extract_trips(rows)
-    monkeypatch.setattr(dealing, "BUCKET_ROWS", rows.height // 40)
+    monkeypatch.setattr(partition, "BUCKET_ROWS", rows.height // 40)
     windowed = hailmap.extract_trips(rows)
     assert_frame_equal(windowed.trips, whole.trips)
     assert_frame_equal(windowed.searches, whole.searches)

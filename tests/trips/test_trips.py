@@ -7,7 +7,7 @@ import hailmap
 from hailmap.demo.generate import generate
 from hailmap.geo.distance import DEGREE_M, distance_m
 from hailmap.reading.formats.write import write_table
-from hailmap.trips.engines import partition as dealing
+from hailmap.trips.engines import partition
 
 START = 1_715_000_000
 
@@ -114,7 +114,7 @@ def test_trips_do_not_depend_on_order_split_duplicates_or_buckets(seed, tmp_path
     )
     write_table(mixed[:3000], tmp_path / "a.csv")
     write_table(mixed[3000:], tmp_path / "b.parquet")
-    monkeypatch.setattr(dealing, "BUCKET_ROWS", 2000)
+    monkeypatch.setattr(partition, "BUCKET_ROWS", 2000)
     found = hailmap.extract_trips(tmp_path)
     assert_frame_equal(found.trips, expected.trips)
     assert_frame_equal(found.searches, expected.searches)

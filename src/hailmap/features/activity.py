@@ -1,5 +1,6 @@
 """What a fleet did: the tables that everything is learned from."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -24,11 +25,15 @@ from hailmap.trips.engines.job import open_job
 from hailmap.trips.stretches import Stretches, in_order
 from hailmap.trips.tally import Tally
 
-TABLES = ("trips", "searches", "vacancy", "traffic", "streets")
-ROAD_FIXES = 20_000_000
-SPELL_S = 600
-"""About this many fixes show the roads well. Of more, some spells of this length are sampled."""
-PILE_ROWS = 1_000_000
+STRETCHES = ("trips", "searches")
+"""The tables with a row for each stretch. The others hold sums by place."""
+ROAD_SAMPLE_FIXES = 20_000_000
+SAMPLE_PERIOD_S = 600
+"""About this many fixes show the roads well. Of more, some periods of this length are sampled."""
+MERGE_ROWS = 1_000_000
+
+Tables = dict[str, pl.DataFrame]
+"""The tables of an `Activity`, by name."""
 
 
 class Detail(IntEnum):
@@ -43,6 +48,8 @@ class Detail(IntEnum):
 
 @dataclass(frozen=True)
 class Activity:
+    """A fleet's trips and searches, and the sums of `movement` by the keys of `tiling`."""
+
     tiling: Tiling
     clock: Clock
     tally: Tally
@@ -70,44 +77,73 @@ class Activity:
             traffic=self.traffic.filter(col("day").is_between(first, stop, "left")),
         )
 
+    def last_days(self, count: int | None) -> Self:
+        """Only so many days up to that of the last pick-up, or all of them for None."""
+        if count is None:
+            return self
+        last = self.clock.day(self.trips["start_time"].top_k(1).to_numpy()).item()
+        return self.days(first=first_of_last_days(last, count))
 
-def digest(
+
+def first_of_last_days(last: int, count: int | None) -> int:
+    """The first of `count` days that end on the day `last`, or day 0 for None."""
+    return 0 if count is None else last - count + 1
+
+
+def summarise(
     tiling: Tiling, clock: Clock, rows: int, detail: Detail, bucket: Stretches, tally: Tally
-) -> list[pl.DataFrame]:
-    """A bucket's share of the `TABLES`. `rows` is the size of the whole input."""
+) -> Tables:
+    """Reduce a bucket to its share of the tables. `rows` is the size of the whole input."""
     gaps = movement.gap_legs(bucket.searches)
-    planned = gaps.clear().lazy() if bucket.legs is None else bucket.legs
-    sampled = (col("time") // SPELL_S).hash() % (1 + rows // ROAD_FIXES) == 0
-    tracks = planned.filter(sampled | col("search").is_not_null()).collect()
-    legs, driven = tracks if bucket.tracked else gaps, tracks.filter(sampled)
-    start = tiling.locate(*(bucket.trips[f"start_{name}"].to_numpy() for name in ("lat", "lon")))
+    all_legs = gaps.clear().lazy() if bucket.legs is None else bucket.legs
+    sampled = _is_sampled(rows)
+    tracks = all_legs.filter(sampled | col("search").is_not_null()).collect()
+    search_legs = tracks if bucket.tracked else gaps
+    driven = tracks.filter(sampled)
     searches = bucket.searches.with_columns(tracked=bucket.tracked)
-    return [
-        tally.set_aside(
-            bucket.trips, {"trip from outside the zones": pl.lit(pl.Series(start < 0))}
+    trips = bucket.trips
+    outside = tiling.locate(trips["start_lat"].to_numpy(), trips["start_lon"].to_numpy()) < 0
+    return {
+        "trips": tally.set_aside(
+            trips, {"trip from outside the zones": pl.lit(pl.Series(outside))}
         ),
-        movement.with_paths(searches, legs) if detail >= Detail.PATHS else searches,
-        movement.vacancy(legs, searches, tiling, clock),
-        movement.traffic(driven, tiling, clock if detail >= Detail.DAYS else None),
-        movement.streets(driven if bucket.legs is not None else None, bucket.trips),
-    ]
+        "searches": movement.with_paths(searches, search_legs)
+        if detail >= Detail.PATHS
+        else searches,
+        "vacancy": movement.vacancy(search_legs, searches, tiling, clock),
+        "traffic": movement.traffic(driven, tiling, clock if detail >= Detail.DAYS else None),
+        "streets": movement.streets(driven if bucket.legs is not None else None, trips),
+    }
 
 
-def collected(digests: Iterable[list[pl.DataFrame]]) -> list[pl.DataFrame]:
-    """Join buckets' tables. Sums are merged along the way, so that they do not pile up."""
-    piles: list[list[pl.DataFrame]] = [[] for _ in TABLES]
-    for tables in digests:
-        for pile, table in zip(piles, tables, strict=True):
-            pile.append(table)
-        for pile in piles[2:]:
-            if sum(map(len, pile[1:])) > max(PILE_ROWS, len(pile[0]) // 2):
-                pile[:] = [movement.summed(pl.concat(pile))]
-    finishes = [in_order] * 2 + [_sorted_sums] * 3
-    return [finish(pl.concat(piles.pop(0))) for finish in finishes] if piles[0] else []
+def _is_sampled(rows: int) -> pl.Expr:
+    """Whether a leg is in the sample for the roads, of an input of so many rows.
+
+    The fractions of the multiples of an irrational number spread evenly, and never repeat daily.
+    """
+    share = 1 / (1 + rows // ROAD_SAMPLE_FIXES)
+    return (col("time") // SAMPLE_PERIOD_S * 2**0.5) % 1 < share
+
+
+def join_summaries(summaries: Iterable[Tables]) -> Tables:
+    """Join buckets' tables. Sums are merged along the way, which bounds memory."""
+    pending: dict[str, list[pl.DataFrame]] = defaultdict(list)
+    for tables in summaries:
+        for name, table in tables.items():
+            parts = pending[name]
+            parts.append(table)
+            unmerged = sum(map(len, parts[1:]))
+            if name not in STRETCHES and unmerged > max(MERGE_ROWS, len(parts[0]) // 2):
+                parts[:] = [movement.summed(pl.concat(parts))]
+    joined = {}
+    for name in list(pending):
+        finish = in_order if name in STRETCHES else _sorted_sums
+        joined[name] = finish(pl.concat(pending.pop(name)))
+    return joined
 
 
 def _sorted_sums(table: pl.DataFrame) -> pl.DataFrame:
-    """A fixed order keeps later sums of floats, and so the model, the same from run to run."""
+    """Merge and sort sums. A fixed order keeps the model the same from run to run."""
     return movement.summed(table).sort(name for name in movement.KEYS if name in table.columns)
 
 
@@ -123,12 +159,13 @@ def regular_tiling(settings: Preparing | Settings) -> Tiling:
 def read_activity(
     source: Input, settings: Settings, progress: Progress = silent, detail: Detail = Detail.DAYS
 ) -> Activity:
+    """Read traces or trip records. With `settings.days`, only the last days are kept."""
     tiling = regular_tiling(settings)
     job = open_job(source, settings)
     tiling = job.inputs.zones or tiling
     clock = city_clock(job.inputs.timezone, settings.country)
-    tables = collected(
-        job.run(partial(digest, tiling, clock, job.inputs.rows_estimate, detail), progress)
+    tables = join_summaries(
+        job.run(partial(summarise, tiling, clock, job.inputs.rows_estimate, detail), progress)
     )
-    check_sound(job.inputs.name, job.tally, tables[0] if tables else None)
-    return Activity(tiling, clock, job.tally, *tables)
+    check_sound(job.inputs.name, job.tally, tables.get("trips"))
+    return Activity(tiling, clock, job.tally, **tables).last_days(settings.days)

@@ -17,10 +17,10 @@ from hailmap.geo.distance import in_space
 from hailmap.reading.poi_classes import CLASSES, classify
 from hailmap.trips.extent import impossible_position
 
-ROAD_FIXES = 3
-ROAD_SHARE = 0.02
-DAILY_ID_S = 30 * 3600
-LASTING_SHARE = 0.1
+ROAD_FIXES, ROAD_SHARE = 3, 0.02
+"""An area has a road if it has this many fixes, and this many for each step through it."""
+DAILY_ID_S, LASTING_SHARE = 30 * 3600, 0.1
+"""IDs are renewed daily unless this share of trips is by drivers seen for longer than this."""
 CENTRES_APART_M = 80
 
 
@@ -52,7 +52,7 @@ class City:
 
     @cached_property
     def drivers(self) -> list[str]:
-        """Empty if there are no IDs, or if they are renewed every day."""
+        """The drivers' IDs. Empty if there are none, or if they are renewed every day."""
         trips, time = self.activity.trips, pl.col("start_time")
         span_s = time.max() - time.min()
         lasting = (span_s.over("driver") > DAILY_ID_S).mean() > LASTING_SHARE
@@ -62,7 +62,7 @@ class City:
 
     @cached_property
     def has_points(self) -> bool:
-        """Not if positions are only the centres of districts: repeated exactly, and far apart."""
+        """Whether positions are exact, unlike districts' centres, which repeat and lie apart."""
         pickups = self.task.pickups
         distinct = pl.DataFrame([pickups.lat, pickups.lon]).unique().to_numpy()
         if self.activity.traffic.height or len(distinct) > len(pickups) / 2:
@@ -78,6 +78,7 @@ class City:
 
     @cached_property
     def poi_counts(self) -> Floats:
+        """Areas x classes. The last column counts the POIs that have no class."""
         counts = np.zeros((len(self.areas), len(CLASSES) + 1))
         if self.pois is not None:
             area = self.areas.at(*position(self.pois))
@@ -87,7 +88,7 @@ class City:
 
     @cached_property
     def task(self) -> Task:
-        """The choice among areas."""
+        """The pick-ups and the areas, as scorers learn from them."""
         trips, clock = self.activity.trips, self.activity.clock
         time, (lat, lon) = trips["start_time"].to_numpy(), position(trips, "start_")
         searches = self.activity.searches.select(

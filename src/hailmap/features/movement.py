@@ -60,6 +60,7 @@ def _steps(legs: pl.DataFrame, tiling: Tiling) -> tuple[Ints, Floats, Floats, In
 def vacancy(
     legs: pl.DataFrame, searches: pl.DataFrame, tiling: Tiling, clock: Clock
 ) -> pl.DataFrame:
+    """Sum the seconds that searching cabs spent in each area and hour, as `VACANCY`."""
     legs = legs.drop_nulls("search")
     leg, share, ahead, key = _steps(legs, tiling)
     seconds = legs["leg_s"].to_numpy()[leg]
@@ -75,7 +76,7 @@ def vacancy(
 
 
 def traffic(legs: pl.DataFrame, tiling: Tiling, clock: Clock | None) -> pl.DataFrame:
-    """Without a `clock`, all days count as day 0."""
+    """Sum the moves between areas, as `TRAFFIC`. Without a `clock`, all days count as day 0."""
     legs = legs.filter(col("leg_s") <= ROAD_LEG_S, col("leg_m") >= MOVING_M_S * col("leg_s"))
     leg, share, _, key = _steps(legs, tiling)
     last = np.diff(leg, append=-1) != 0

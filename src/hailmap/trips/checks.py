@@ -3,12 +3,14 @@
 import polars as pl
 
 from hailmap.errors import InputError
+from hailmap.ids import unpadded
 from hailmap.trips.tally import Tally, account
 
 TOO_FAST_SHARE, TOO_FAST_ROWS = 0.2, 100
 
 
 def nothing_left(name: str, tally: Tally) -> InputError:
+    """The error for an input that gave no trips."""
     remedy = (
         "Give every row its driver's ID."
         if tally.rejected["no driver"] > tally.kept
@@ -19,6 +21,7 @@ def nothing_left(name: str, tally: Tally) -> InputError:
 
 
 def check_sound(name: str, tally: Tally, trips: pl.DataFrame | None) -> None:
+    """Refuse an input with many impossible moves, no trips, or a driver spelled two ways."""
     if (too_fast := tally.rejected["impossible speed"]) > max(
         TOO_FAST_ROWS, TOO_FAST_SHARE * tally.rows
     ):
@@ -29,12 +32,11 @@ def check_sound(name: str, tally: Tally, trips: pl.DataFrame | None) -> None:
         )
     if trips is None or trips.is_empty():
         raise nothing_left(name, tally)
-    drivers = trips["driver"].unique().cast(pl.String).sort()
-    numbers = drivers.filter(drivers.str.contains(r"^\d+$"))
-    bare = numbers.str.strip_chars_start("0")
-    if len(twice := bare.filter(bare.is_duplicated())):
-        one, other, *_ = numbers.filter(bare == twice[0])
-        raise InputError(
-            f"{name}: the drivers {one!r} and {other!r} differ only in leading zeros, which "
-            "spreadsheets drop. Spell them alike if they are one, or else add a letter."
-        )
+    spellings: dict[str, str] = {}
+    for driver in trips["driver"].unique().cast(pl.String).sort():
+        first = spellings.setdefault(unpadded(driver), driver)
+        if first != driver:
+            raise InputError(
+                f"{name}: the drivers {first!r} and {driver!r} differ only in leading zeros, which "
+                "spreadsheets drop. Spell them alike if they are one, or else add a letter."
+            )

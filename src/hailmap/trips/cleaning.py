@@ -14,12 +14,13 @@ from hailmap.trips.tally import Tally
 GPS_SLACK_M = 300
 """How much further than the speed limit allows a fix may lie, for GPS error and late clocks."""
 STALE_S = 120
+"""A device may repeat its last position for up to this long."""
 SPIKE_FIXES = 5
 """Up to this many fixes between two impossible moves are the fault themselves."""
 
 
-def possible(rows: pl.DataFrame, ends: list[str], tally: Tally) -> pl.DataFrame:
-    """Test each row on its own. `ends` prefixes its time and position columns."""
+def drop_impossible(rows: pl.DataFrame, ends: list[str], tally: Tally) -> pl.DataFrame:
+    """Reject the rows that are wrong on their own. `ends` prefixes the times and positions."""
     values = [name for name in rows.columns if name not in (*ORIGIN, "driver", "order")]
     tests = {"empty": pl.all_horizontal(col(values).is_null())}
     tests["unreadable time"] = pl.any_horizontal(col(f"{e}time").is_null() for e in ends)
@@ -39,6 +40,7 @@ def possible(rows: pl.DataFrame, ends: list[str], tally: Tally) -> pl.DataFrame:
 def _strays(
     rows: pl.DataFrame, ends: list[str], extent: Extent, settings: Cleaning
 ) -> dict[str, pl.Expr]:
+    """The tests for rows far from the bulk of the data, in place or in time."""
     places = ((rows[f"{e}lat"].to_numpy(), rows[f"{e}lon"].to_numpy()) for e in ends)
     far = [distance_m(extent.lat, extent.lon, *place) > settings.city_radius_m for place in places]
     return {
@@ -56,8 +58,8 @@ def clean_fixes(
 ) -> pl.DataFrame:
     """Sort one bucket's fixes by driver and time, and describe the leg that leads to each.
 
-    Adds `first` (of its driver), `leg_s`, `leg_m` and `jump` (an impossible leg that no single
-    fault explains).
+    Adds `first` (of its driver), `leg_s`, `leg_m` and `cut`. A track is cut before a driver's
+    first fix, by a silence, and by an impossible leg that no single fault explains.
     """
     fixes = tally.reject(fixes, _strays(fixes, [""], extent, settings))
     fixes = _one_a_second(fixes, tally)
@@ -67,7 +69,8 @@ def clean_fixes(
         fixes = _with_legs(tally.reject(fixes, {"impossible speed": pl.lit(spikes)}))
     # Some devices repeat their last position with a new time, and catch up in the next fix.
     late_s = col("leg_s").shift(fill_value=0).clip(upper_bound=STALE_S)
-    return fixes.with_columns(jump=_too_fast(col("leg_m"), col("leg_s") + late_s, settings))
+    jump = _too_fast(col("leg_m"), col("leg_s") + late_s, settings)
+    return fixes.with_columns(cut=col("first") | jump | (col("leg_s") > settings.gap_s))
 
 
 def _spikes(fixes: pl.DataFrame, settings: Cleaning) -> pl.Series:

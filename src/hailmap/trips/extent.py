@@ -12,9 +12,8 @@ from polars import col
 
 from hailmap.arrays import Ints
 from hailmap.geo.clock import DAY_S, HOUR_S
+from hailmap.reading.parse.times import EARLIEST_S
 
-EARLIEST_S = 631_152_000
-"""1990. No fleet logged GPS before it, but a receiver without a clock reports 1970 or 1980."""
 STRAY_GAP_DAYS = 7
 STRAY_SHARE = 0.05
 """Days set apart from the rest are stray if they hold less than this share of a usual day."""
@@ -24,8 +23,8 @@ BULK = 0.99
 OFF_ORDER_SHARE = 0.02
 STRIP = 0.0005
 STRIPS = round(360 / STRIP) + 1
-WALL_STRIPS = 6
-WALL_SHARE = 0.05
+EDGE_STRIPS = 6
+EDGE_SHARE = 0.05
 OUTSIDE_SHARE = 0.0002
 BOX_FIXES = 2000
 EDGE = 0.001
@@ -43,6 +42,8 @@ def impossible_time(seconds: pl.Expr) -> pl.Expr:
 
 @dataclass(frozen=True)
 class Extent:
+    """What cleaning must know of the whole input. `lat` and `lon` are its busiest place."""
+
     lat: float
     lon: float
     stray_days: list[int]
@@ -81,6 +82,7 @@ class ExtentCounter:
     on_order: Counter[bool] = field(default_factory=Counter)
 
     def add(self, rows: pl.DataFrame, prefix: str) -> None:
+        """Count a batch. `prefix` begins the names of its time and position columns."""
         time, lat, lon = (col(prefix + name) for name in ("time", "lat", "lon"))
         hour, count, first_s = rows.group_by(hour=time // HOUR_S).agg(pl.len(), time.min())
         found = ExtentCounter(
@@ -118,14 +120,15 @@ class ExtentCounter:
         return int(hours[rows.cumsum().searchsorted(BULK * rows.sum())]) * HOUR_S
 
     def extent(self) -> Extent:
+        """Find the bulk of the rows that were counted."""
         row, column = divmod(max(sorted(self.places), key=self.places.__getitem__), 2**16)
         hours, rows = np.array(sorted(self.hours.items())).T
         days, day = np.unique(hours // 24, return_inverse=True)
         rows = np.bincount(day, rows)
-        spell = np.cumsum(np.diff(days, prepend=days[0]) > STRAY_GAP_DAYS)
-        busiest = np.zeros(spell[-1] + 1)
-        np.maximum.at(busiest, spell, rows)
-        stray = busiest[spell] < STRAY_SHARE * np.average(rows, weights=rows)
+        period = np.cumsum(np.diff(days, prepend=days[0]) > STRAY_GAP_DAYS)
+        busiest = np.zeros(period[-1] + 1)
+        np.maximum.at(busiest, period, rows)
+        stray = busiest[period] < STRAY_SHARE * np.average(rows, weights=rows)
         return Extent(
             lat=(row + 0.5) / PLACES_A_DEGREE - 180,
             lon=(column + 0.5) / PLACES_A_DEGREE - 180,
@@ -133,23 +136,23 @@ class ExtentCounter:
             first_s=self.first_s[hours[~stray[day]][0]],
             time_step_s=min(self.time_step_s, HOUR_S),
             only_orders=self.on_order[False] <= OFF_ORDER_SHARE * self.on_order.total(),
-            box=(*_walls(self.strips[0]), *_walls(self.strips[1])),
+            box=(*_edges(self.strips[0]), *_edges(self.strips[1])),
         )
 
 
-def _walls(strips: Counter[int]) -> tuple[float, float]:
+def _edges(strips: Counter[int]) -> tuple[float, float]:
     """Where fixes end abruptly on either side. A city's own traffic fades out instead."""
     if (total := strips.total()) < BOX_FIXES:
         return -np.inf, np.inf
     counts = np.bincount(list(strips), list(strips.values()), STRIPS).astype(int)
     below = counts.cumsum()
     low, high = below.searchsorted([OUTSIDE_SHARE * total, (1 - OUTSIDE_SHARE) * total], "right")
-    usual = WALL_STRIPS * total / (high - low + 1)
+    usual = EDGE_STRIPS * total / (high - low + 1)
 
     def abrupt(inside: Ints, outside: Ints) -> bool:
-        return inside.sum() > max(WALL_SHARE * usual, 10 * outside.sum())
+        return inside.sum() > max(EDGE_SHARE * usual, 10 * outside.sum())
 
-    near = WALL_STRIPS
+    near = EDGE_STRIPS
     south = abrupt(counts[low : low + near], counts[low - near : low - 1])
     north = abrupt(counts[high - near + 1 : high + 1], counts[high + 2 : high + near + 1])
     return low * STRIP - 180 if south else -np.inf, (high + 1) * STRIP - 180 if north else np.inf

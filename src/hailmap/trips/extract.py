@@ -18,6 +18,8 @@ from hailmap.trips.tally import Tally
 
 @dataclass(frozen=True)
 class Extracted:
+    """Trips and searches by driver and time, and the count of every row that was read."""
+
     trips: pl.DataFrame
     searches: pl.DataFrame
     tally: Tally

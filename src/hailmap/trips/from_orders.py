@@ -5,22 +5,22 @@ from polars import col
 
 from hailmap.settings import Cleaning
 from hailmap.trips.extent import Extent
-from hailmap.trips.stretches import Stretches, as_trips, gaps, legs_of, spanned
+from hailmap.trips.stretches import WALKING_M_S, Stretches, as_trips, gaps, legs_of, spanned
 from hailmap.trips.tally import Tally
 
-ROLLING_M_S = 2.0
 AHEAD_LEGS = 1.5
+"""A track is extended by this many legs, to see whether it crosses the edge of the data."""
 EDGE_LEGS = 3
 """A track this many sampling intervals from the start of the data was cut there."""
 
 
 def from_orders(fixes: pl.DataFrame, extent: Extent, settings: Cleaning, tally: Tally) -> Stretches:
-    """An order's first fix is a pick-up, unless the track was cut there."""
+    """Take each order as a trip. Its first fix is a pick-up, unless the track was cut there."""
     opens = col("first") | (col("order") != col("order").shift())
     fixes = fixes.with_columns(opens=opens).with_columns(
-        cut=col("opens") | col("jump") | (col("leg_s") > settings.gap_s),
+        cut=col("opens") | col("cut"),
         odometer_m=col("leg_m").cum_sum(),
-        rolling=col("leg_m") > ROLLING_M_S * col("leg_s"),
+        rolling=col("leg_m") > WALKING_M_S * col("leg_s"),
     )
 
     def crosses(inwards: int) -> pl.Expr:

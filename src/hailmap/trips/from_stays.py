@@ -5,12 +5,11 @@ from polars import col
 
 from hailmap.geo.distance import distance_m
 from hailmap.settings import Cleaning
-from hailmap.trips.stretches import Stretches, as_trips, gaps, legs_of, spanned
+from hailmap.trips.stretches import WALKING_M_S, Stretches, as_trips, gaps, legs_of, spanned
 from hailmap.trips.tally import Tally
 
 STAY_M = 100
-STAY_M_S = 2.0
-"""A cab stays while its legs are shorter and slower than these."""
+"""A cab stays while its legs are shorter than this, and at walking pace."""
 NEXT_STAY_M = 500
 """A move that ends in another stay this soon is traffic, or a queue edging forward."""
 
@@ -20,11 +19,8 @@ def from_stays(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Stretch
 
     Nothing says whether the cab was then occupied, so there are no searches.
     """
-    slow = col("leg_m") < (STAY_M_S * col("leg_s")).clip(upper_bound=STAY_M)
-    fixes = fixes.with_columns(
-        cut=col("first") | col("jump") | (col("leg_s") > settings.gap_s), still=slow
-    )
-    still = col("still") & ~col("cut")
+    slow = col("leg_m") < (WALKING_M_S * col("leg_s")).clip(upper_bound=STAY_M)
+    still = slow & ~col("cut")
     # For the fix that ends a run of still legs: how long the run took.
     since = pl.when(~still).then("time").forward_fill()
     leaves = ~still.shift(-1, fill_value=False)

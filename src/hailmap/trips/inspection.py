@@ -15,6 +15,7 @@ from scipy.spatial import KDTree
 from hailmap.atomic_write import replacing
 from hailmap.config import config_text
 from hailmap.features.city import classified, position
+from hailmap.geo.clock import OFFSET_STEP_S
 from hailmap.geo.distance import in_space
 from hailmap.progress import Progress, silent
 from hailmap.reading import osm
@@ -30,12 +31,12 @@ from hailmap.trips.tally import Tally
 
 NEAR_M = 300
 UNMAPPED = 10
-QUARTER_S = 900
-"""Every time zone's hours begin on a quarter of a UTC hour."""
 
 
 @dataclass(frozen=True)
 class Coverage:
+    """How many POIs could be used, and how well they cover the pick-ups."""
+
     read: int
     placed: int
     classed: int
@@ -47,6 +48,8 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Inspection:
+    """What `inspect` found."""
+
     groups: list[Group]
     settings: dict[str, Any]
     """What holds for all files: the time zone, the zones, and any other option given."""
@@ -128,7 +131,7 @@ def _timed(bucket: Stretches, tally: Tally) -> Stretches:
     """Reduce the legs to their counts by quarter of an hour and duration."""
     if bucket.legs is None:
         return bucket
-    counts = bucket.legs.group_by(col("time") // QUARTER_S * QUARTER_S, "leg_s").len()
+    counts = bucket.legs.group_by(col("time") // OFFSET_STEP_S * OFFSET_STEP_S, "leg_s").len()
     return replace(bucket, legs=counts.collect().lazy())
 
 

@@ -1,4 +1,4 @@
-"""From one bucket's clean rows to its trips and searches."""
+"""Trips and searches, and the steps to them that all kinds of evidence share."""
 
 from dataclasses import dataclass
 
@@ -9,18 +9,10 @@ from hailmap.geo.distance import distance_m
 from hailmap.reading.parse.schemas import TRIP
 from hailmap.settings import Cleaning
 from hailmap.trips.extent import Extent
-from hailmap.trips.tally import ALWAYS, Tally, Window
+from hailmap.trips.tally import ALWAYS, Window
 
 WALKING_M_S = 2.0
-"""GPS noise alone moves a parked cab no faster than this."""
-NON_STOP_M_S = 15.0
-NON_STOP_S = 150
-"""A cab this fast over this short a vacant stretch has not stopped to change passengers."""
-STOOD_M = 300
-"""A cab that moved less than this during a silence was standing."""
-QUEUE_M = 1000
-"""A cab that picks up this near to where it fell silent may have been queuing."""
-
+"""A slower cab counts as standing, since GPS noise alone moves a parked one this fast."""
 COARSE_S = 600
 """Times rounded this coarsely cannot measure a search."""
 
@@ -30,7 +22,7 @@ SEARCH_COLUMNS = [name for name in TRIP if name != "fare"]
 
 @dataclass(frozen=True)
 class Stretches:
-    """All that is known of some drivers."""
+    """The trips, searches and legs of one bucket's drivers."""
 
     trips: pl.DataFrame
     searches: pl.DataFrame
@@ -53,93 +45,8 @@ class Stretches:
         return Stretches(self.trips.filter(inside), self.searches.filter(kept), legs, self.tracked)
 
 
-def from_fixes(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Stretches:
-    """A stretch runs from the first fix in one state to the first fix in the other."""
-    cut = col("first") | col("jump") | (col("leg_s") > settings.gap_s)
-    state = col("order") if "order" in fixes.columns else col("occupied").cast(pl.UInt8)
-    fixes = fixes.with_columns(cut=cut, state=state, occupied=state != 0)
-    stretches = _changes(
-        fixes.with_row_index("row").with_columns(
-            odometer_m=col("leg_m").cum_sum(), cuts=col("cut").cum_sum()
-        )
-    )
-    seconds, metres, whole = col("seconds"), col("distance_m"), col("silences") == 0
-    inner = ~col("first") & whole
-    non_stop = (seconds < NON_STOP_S) & (metres > NON_STOP_M_S * seconds)
-    vacant_flicker = inner & ~col("occupied") & ((seconds < settings.flicker_s) | non_stop)
-    stretches = _changes(tally.set_aside(stretches, {"vacant flicker": vacant_flicker}))
-    moved_m = distance_m(col("lat"), col("lon"), col("end_lat"), col("end_lon"))
-    parked = (moved_m < settings.min_trip_m) & (metres < WALKING_M_S * seconds)
-    parked &= seconds <= settings.max_trip_s
-    stretches = _changes(
-        tally.set_aside(
-            stretches,
-            {
-                "occupied flicker": inner & col("occupied") & (seconds < settings.flicker_s),
-                "meter on while parked": inner & col("occupied") & parked,
-            },
-        )
-    )
-
-    # Meters sleep in a queue, so a cab that wakes occupied where it stood has picked up there.
-    woke = col("cut") & (col("leg_m") < STOOD_M) & (col("leg_s") <= settings.max_search_s)
-    fell_silent = fixes.select("time", "lat", "lon").shift().filter(fixes["cut"])
-    stretches = stretches.join(
-        fell_silent.with_row_index("cuts"), "cuts", "left", suffix="_silent", maintain_order="left"
-    )
-    from_silence_m = distance_m(*map(col, ["lat_silent", "lon_silent", "end_lat", "end_lon"]))
-    stretches = stretches.with_columns(
-        seen=~col("first") & (~col("cut") | (woke & col("occupied"))),
-        queue_s=pl.when(~whole & (from_silence_m < QUEUE_M))
-        .then(col("end_time") - col("time_silent"))
-        .otherwise(0),
-        start_time="time",
-        start_lat="lat",
-        start_lon="lon",
-    )
-    unseen = ~col("seen") | col("end_time").is_null()
-    trips = tally.set_aside(
-        stretches.filter("occupied"),
-        {
-            "trip with an unseen end": unseen,
-            "trip cut by a silence": ~whole,
-            "trip too long": seconds > settings.max_trip_s,
-        },
-    )
-    searches = tally.set_aside(
-        stretches.filter(~col("occupied")),
-        {
-            "vacant with an unseen end": unseen,
-            "break": (~whole & (col("queue_s") == 0)) | (seconds > settings.max_search_s),
-        },
-    )
-    return Stretches(
-        as_trips(trips),
-        searches.select(*SEARCH_COLUMNS, "queue_s"),
-        legs_of(fixes, searches),
-        tracked=True,
-    )
-
-
-def _changes(rows: pl.DataFrame) -> pl.DataFrame:
-    """Keep the rows where the state changes, and measure each up to the next."""
-
-    def following(name: str) -> pl.Expr:
-        return pl.when(~col("first").shift(-1)).then(col(name).shift(-1))
-
-    return rows.filter(col("first") | (col("state") != col("state").shift())).with_columns(
-        end_row=following("row"),
-        end_time=following("time"),
-        end_lat=following("lat"),
-        end_lon=following("lon"),
-        seconds=following("time") - col("time"),
-        # Rounded, as the odometer's last digits depend on who else is in the bucket.
-        distance_m=(following("odometer_m") - col("odometer_m")).round(),
-        silences=following("cuts") - col("cuts"),
-    )
-
-
 def legs_of(fixes: pl.DataFrame, searches: pl.DataFrame | None = None) -> pl.LazyFrame:
+    """The moves from each fix to the next, but for cuts. See `Stretches.legs`."""
     legs = fixes.lazy().with_columns(from_lat=col("lat").shift(), from_lon=col("lon").shift())
     if searches is None:
         legs = legs.with_columns(search=pl.lit(None, pl.UInt32))
@@ -165,7 +72,7 @@ def spanned(firsts: pl.DataFrame, lasts: pl.DataFrame) -> pl.DataFrame:
 
 
 def in_order(stretches: pl.DataFrame) -> pl.DataFrame:
-    """By driver and time. The drivers are ranked first, as numbers sort far faster than text."""
+    """Sort by driver and time. The drivers are ranked first, as numbers sort far faster."""
     drivers = stretches["driver"].unique().sort()
     rank = (
         col("driver")
@@ -176,6 +83,7 @@ def in_order(stretches: pl.DataFrame) -> pl.DataFrame:
 
 
 def as_trips(stretches: pl.DataFrame) -> pl.DataFrame:
+    """Give stretches the columns of trips, with no fare."""
     return stretches.with_columns(fare=None).select(TRIP.names()).cast({"fare": pl.Float64})
 
 
@@ -196,6 +104,7 @@ def gaps(trips: pl.DataFrame, settings: Cleaning, seen: pl.Expr | bool = True) -
     )
 
 
-def from_trips(trips: pl.DataFrame, extent: Extent, settings: Cleaning) -> Stretches:
+def from_records(trips: pl.DataFrame, extent: Extent, settings: Cleaning) -> Stretches:
+    """Take trip records as the trips, and the gaps between them as the searches."""
     exact = extent.time_step_s < COARSE_S
     return Stretches(trips.select(TRIP.names()), gaps(trips, settings, exact))

@@ -16,6 +16,8 @@ TIME = cs.by_name("time", "start_time", require_all=False).as_expr()
 
 
 class Window(NamedTuple):
+    """The time from `start_s` up to, but not at, `stop_s`."""
+
     start_s: int
     stop_s: int
 
@@ -31,6 +33,8 @@ ALWAYS = Window(0, 2**40)
 
 @dataclass
 class Tally:
+    """Counts of the rows that were read, and of what was left out and why."""
+
     rows: int = 0
     rejected: Counter[str] = field(default_factory=Counter)
     examples: dict[str, list[tuple[int, int]]] = field(default_factory=dict)
@@ -48,10 +52,13 @@ class Tally:
 
     @classmethod
     def of(cls, summaries: Iterable[dict[str, Any]]) -> "Tally":
+        """Add up tallies from their `summary`."""
         total = cls()
         for one in summaries:
-            counts = Counter(one["rejected"]), Counter(one["set_aside"])
-            total.add(cls(one["rows"], counts[0], {}, counts[1], set(one["evidence"])))
+            total.rows += one["rows"]
+            total.rejected.update(one["rejected"])
+            total.stretches.update(one["set_aside"])
+            total.evidence.update(one["evidence"])
         return total
 
     def add(self, other: "Tally") -> None:
@@ -130,5 +137,6 @@ def account(summary: dict[str, Any]) -> list[str]:
 
 
 def first_reason(tests: dict[str, pl.Expr]) -> pl.Expr:
+    """The name of the first test that each row fails, or null."""
     kind = pl.Enum(list(tests))
     return pl.coalesce(pl.when(test).then(pl.lit(name, kind)) for name, test in tests.items())

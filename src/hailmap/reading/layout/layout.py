@@ -12,7 +12,7 @@ from hailmap.reading.layout.time_columns import (
     TimeColumn,
 )
 from hailmap.reading.parse.positions import read_positions
-from hailmap.reading.parse.schemas import Roles
+from hailmap.reading.parse.schemas import Roles, fix_evidence
 from hailmap.reading.parse.statuses import read_statuses
 
 
@@ -46,11 +46,7 @@ class Layout:
     @property
     def evidence(self) -> Literal["flag", "order", "stay", "records"]:
         """What shows a pick-up."""
-        if self.kind == "trips":
-            return "records"
-        if self.roles.keys() & {"occupied", "vacant"}:
-            return "flag"
-        return "order" if "order" in self.roles else "stay"
+        return "records" if self.kind == "trips" else fix_evidence(self.roles)
 
     def positions(self, rows: pl.DataFrame, zones: Zones | None) -> dict[str, pl.Series]:
         return read_positions(rows, self.roles, self.axis_order, self.datum, zones)

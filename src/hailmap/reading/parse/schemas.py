@@ -1,5 +1,8 @@
 """The tables that readers produce. Times are Unix seconds, positions WGS-84 degrees."""
 
+from collections.abc import Container
+from typing import Literal
+
 import polars as pl
 
 Roles = dict[str, str]
@@ -41,3 +44,10 @@ TRIP = pl.Schema(
 )
 
 TRIP_RECORD = pl.Schema([*TRIP.items(), *ORIGIN.items()])
+
+
+def fix_evidence(names: Container[str]) -> Literal["flag", "order", "stay"]:
+    """What shows a pick-up in fixes that have these columns or roles."""
+    if "occupied" in names or "vacant" in names:
+        return "flag"
+    return "order" if "order" in names else "stay"

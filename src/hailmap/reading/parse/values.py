@@ -1,5 +1,8 @@
 """Cells of any type as IDs, degrees and amounts. What is unreadable becomes null."""
 
+from hashlib import blake2b
+
+import numpy as np
 import polars as pl
 
 from hailmap.reading.parse.vocabulary import NO_ORDER, UNITS_M, UNITS_S
@@ -28,10 +31,16 @@ def as_id(cells: pl.Series, separator: str | None) -> pl.Series:
 
 
 def as_order(cells: pl.Series) -> pl.Series:
-    """A hash of each order's ID that is never 0, and 0 for no order."""
-    ids = pl.first().fill_null("")
-    hashed = pl.when(ids.is_in(NO_ORDER)).then(0).otherwise(ids.hash() | 1).cast(pl.UInt64)
-    return as_text(cells).to_frame().select(hashed).to_series()
+    """A hash of each order's ID that is never 0, and 0 for no order.
+
+    Prepared days store it, so it is BLAKE2, which no release of a library can change.
+    """
+    ids = as_text(cells).fill_null("")
+    distinct = ids.unique()
+    distinct = distinct.filter(~distinct.is_in(NO_ORDER))
+    digests = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in distinct)
+    hashes = pl.Series(np.frombuffer(digests, "<u8") | 1)
+    return ids.replace_strict(distinct, hashes, default=0, return_dtype=pl.UInt64)
 
 
 def as_zone(cells: pl.Series) -> pl.Series:

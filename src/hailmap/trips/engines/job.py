@@ -9,7 +9,7 @@ from hailmap.progress import Progress
 from hailmap.reading.formats.sources import Input
 from hailmap.reading.inputs import Inputs, open_inputs
 from hailmap.settings import Extraction
-from hailmap.trips.engines.local import B, Digest, digest_locally
+from hailmap.trips.engines.local import B, Summarise, summarise_locally
 from hailmap.trips.tally import Tally
 
 
@@ -22,12 +22,13 @@ class Job:
     tally: Tally
     engine: Callable[..., Iterator[Any]]
 
-    def run(self, digest: Digest[B], progress: Progress) -> Iterator[B]:
-        return self.engine(self.inputs, self.settings, digest, self.tally, progress)
+    def run(self, summarise: Summarise[B], progress: Progress) -> Iterator[B]:
+        """Find the trips and searches, and yield what `summarise` makes of each bucket."""
+        return self.engine(self.inputs, self.settings, summarise, self.tally, progress)
 
 
 def open_job(source: Input, settings: Extraction) -> Job:
-    """A Spark DataFrame runs on its own session, whatever the engine."""
+    """Open the inputs and choose the engine. A Spark DataFrame runs on its own session."""
     if settings.engine not in ("local", "spark") or (
         settings.master and settings.engine == "local"
     ):
@@ -38,5 +39,5 @@ def open_job(source: Input, settings: Extraction) -> Job:
 
         inputs, engine = open_on_spark(source, settings)
     else:
-        inputs, engine = open_inputs(source, settings), digest_locally
+        inputs, engine = open_inputs(source, settings), summarise_locally
     return Job(inputs, settings, Tally(skipped=inputs.skipped, encodings=inputs.encodings), engine)

@@ -1,4 +1,4 @@
-"""From dealt rows to trips and searches, so that memory follows the bucket and not the input."""
+"""The local engine. It finds trips bucket by bucket, so that memory does not follow the input."""
 
 import os
 from collections import Counter, deque
@@ -14,25 +14,25 @@ from hailmap.progress import Progress
 from hailmap.reading.inputs import Inputs
 from hailmap.settings import Cleaning, Extraction
 from hailmap.trips.cleaning import clean_fixes, clean_trips
-from hailmap.trips.engines import partition as dealing
 from hailmap.trips.engines.partition import (
     BucketStore,
     Part,
     bucket_count,
-    dealt,
     evidence_in,
-    screened,
-    shelf_in,
+    partition,
+    screen,
+    temporary_store,
 )
 from hailmap.trips.extent import Extent, ExtentCounter
+from hailmap.trips.from_flag import from_flag
 from hailmap.trips.from_orders import from_orders
 from hailmap.trips.from_stays import from_stays
-from hailmap.trips.stretches import Stretches, from_fixes, from_trips
+from hailmap.trips.stretches import Stretches, from_records
 from hailmap.trips.tally import ALWAYS, TIME, Tally, Window
 
 A = TypeVar("A")
 B = TypeVar("B")
-Digest = Callable[[Stretches, Tally], B]
+Summarise = Callable[[Stretches, Tally], B]
 """Reduces a bucket to what is wanted of it."""
 OVERFULL = 6
 """A bucket this many times the usual size, as with a dominant driver, is taken in time windows."""
@@ -42,9 +42,8 @@ THREADS = min(os.cpu_count() or 1, 4)
 def extract(rows: pl.DataFrame, extent: Extent, settings: Cleaning, tally: Tally) -> Stretches:
     """Clean and cut the rows of some drivers. Only what begins in the tally's window is kept."""
     evidence = evidence_in(rows)
-    tally.evidence.add(evidence)
     if evidence == "records":
-        found = from_trips(clean_trips(rows, extent, settings, tally), extent, settings)
+        found = from_records(clean_trips(rows, extent, settings, tally), extent, settings)
     else:
         fixes = clean_fixes(rows, extent, settings, tally)
         if evidence == "stay":
@@ -52,44 +51,45 @@ def extract(rows: pl.DataFrame, extent: Extent, settings: Cleaning, tally: Tally
         elif evidence == "order" and extent.only_orders:
             found = from_orders(fixes, extent, settings, tally)
         else:
-            found = from_fixes(fixes, settings, tally)
+            found = from_flag(fixes, settings, tally)
     return found.within(tally.window)
 
 
-def digest_bucket(
-    shelf: BucketStore,
+def summarise_bucket(
+    store: BucketStore,
     key: str,
     extent: Extent,
     settings: Cleaning,
-    digest: Digest[B],
+    summarise: Summarise[B],
     window: Window = ALWAYS,
 ) -> tuple[list[B], Tally]:
-    """Every engine runs this on each bucket."""
+    """Find one bucket's trips and searches, and summarise them. Every engine runs this."""
     found, total = [], Tally()
-    for part, frames in _windows(shelf, key, window, settings.context_s):
-        rows = pl.concat(frames, rechunk=True)
+    for part, frames in _windows(store, key, window, settings.context_s):
+        rows = pl.concat(frames, how="diagonal", rechunk=True)
         if part != ALWAYS:
             rows = rows.filter(part.widened(settings.context_s).holds(TIME))
         tally = Tally(window=part)
-        found.append(digest(extract(rows, extent, settings, tally), tally))
+        found.append(summarise(extract(rows, extent, settings, tally), tally))
         total.add(tally)
     return found, total
 
 
 def _windows(
-    shelf: BucketStore, key: str, window: Window, context_s: int
+    store: BucketStore, key: str, window: Window, context_s: int
 ) -> Iterator[tuple[Window, Iterable[pl.DataFrame]]]:
-    if shelf.rows[key] <= OVERFULL * dealing.BUCKET_ROWS:
-        yield window, shelf.frames(key)
+    """A bucket's rows: all at once, or if it is overfull by windows, each with its context."""
+    if store.rows[key] <= OVERFULL * store.bucket_rows:
+        yield window, store.frames(key)
         return
     counts = Counter[int]()
-    for frame in shelf.frames(key):
+    for frame in store.frames(key):
         counts.update(dict(frame.filter(window.holds(TIME)).group_by(TIME // HOUR_S).len().rows()))
     hours, rows = np.array(sorted(counts.items()), int).reshape(-1, 2).T
-    cuts = (HOUR_S * hours[1:][np.diff(np.cumsum(rows) // (2 * dealing.BUCKET_ROWS)) > 0]).tolist()
+    cuts = (HOUR_S * hours[1:][np.diff(np.cumsum(rows) // (2 * store.bucket_rows)) > 0]).tolist()
     parts = list(map(Window, [window.start_s, *cuts], [*cuts, window.stop_s]))
-    with shelf_in(shelf.folder) as inner:
-        for frame in shelf.frames(key):
+    with temporary_store(store.folder) as inner:
+        for frame in store.frames(key):
             frame = frame.sort(TIME)
             time = frame.select(TIME).to_series().to_numpy()
             for number, part in enumerate(parts):
@@ -99,18 +99,19 @@ def _windows(
         yield from ((parts[int(name)], inner.frames(name)) for name in inner.rows)
 
 
-def digest_shelf(
-    shelf: BucketStore,
+def summarise_store(
+    store: BucketStore,
     extent: Extent,
     settings: Cleaning,
-    digest: Digest[B],
+    summarise: Summarise[B],
     tally: Tally,
     progress: Progress,
     window: Window = ALWAYS,
 ) -> Iterator[B]:
-    keys = sorted(shelf.rows)
+    """Yield the summaries of all buckets, which a few threads work on."""
+    keys = sorted(store.rows)
     results = _overlapped(
-        lambda key: digest_bucket(shelf, key, extent, settings, digest, window), keys, THREADS
+        lambda key: summarise_bucket(store, key, extent, settings, summarise, window), keys, THREADS
     )
     for done, (found, counted) in enumerate(results, 1):
         tally.add(counted)
@@ -118,20 +119,35 @@ def digest_shelf(
         progress("Finding trips", done, len(keys))
 
 
-def digest_locally(
-    inputs: Inputs, settings: Extraction, digest: Digest[B], tally: Tally, progress: Progress
+def summarise_locally(
+    inputs: Inputs, settings: Extraction, summarise: Summarise[B], tally: Tally, progress: Progress
 ) -> Iterator[B]:
-    """Read all inputs onto a shelf, then yield the digest of each bucket."""
-    census = ExtentCounter()
-    with shelf_in(settings.temp_dir) as shelf:
-        batches = screened(read_ahead(inputs.batches(progress)), tally, census)
-        shelf.add(dealt(batches, bucket_count(inputs.rows_estimate)))
-        if shelf.rows:
-            yield from digest_shelf(shelf, census.extent(), settings, digest, tally, progress)
+    """Read all inputs into a temporary store, then yield the summary of each bucket."""
+    with temporary_store(settings.temp_dir) as store:
+        counter = read_into(store, inputs, tally, progress)
+        if store.rows:
+            extent = counter.extent()
+            yield from summarise_store(store, extent, settings, summarise, tally, progress)
 
 
-def read_ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Parse the next batch while this one is dealt."""
+def read_into(
+    store: BucketStore,
+    inputs: Inputs,
+    tally: Tally,
+    progress: Progress,
+    tests: dict[str, pl.Expr] | None = None,
+) -> ExtentCounter:
+    """Read, screen and partition all rows. Those that fail any of `tests` are rejected too."""
+    counter = ExtentCounter()
+    batches = screen(_read_ahead(inputs.batches(progress)), tally, counter)
+    if tests:
+        batches = (tally.reject(batch, tests) for batch in batches)
+    store.add(partition(batches, bucket_count(inputs.rows_estimate)))
+    return counter
+
+
+def _read_ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Parse the next batch while this one is partitioned."""
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, batches, None)
         while (batch := coming.result()) is not None:

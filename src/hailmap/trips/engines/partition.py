@@ -1,4 +1,4 @@
-"""Dealing rows into buckets of drivers, as compact blobs that a disk or a cluster can hold."""
+"""Partitioning rows into buckets of drivers, as compact blobs that a disk or a cluster can hold."""
 
 import math
 from collections import Counter, defaultdict
@@ -11,7 +11,8 @@ from typing import NamedTuple
 import polars as pl
 
 from hailmap.errors import InputError
-from hailmap.trips.cleaning import possible
+from hailmap.reading.parse.schemas import fix_evidence
+from hailmap.trips.cleaning import drop_impossible
 from hailmap.trips.extent import ExtentCounter
 from hailmap.trips.tally import Tally
 
@@ -23,6 +24,8 @@ HELD_ROWS = 4_000_000
 
 
 class Part(NamedTuple):
+    """Some rows of one bucket, serialised."""
+
     key: str
     """The kind of evidence, and the bucket."""
     rows: int
@@ -38,28 +41,32 @@ class Part(NamedTuple):
 
 
 def evidence_in(rows: pl.DataFrame) -> str:
-    signs = {"start_time": "records", "occupied": "flag", "order": "order"}
-    return next((name for column, name in signs.items() if column in rows.columns), "stay")
+    """What shows the pick-ups in these rows: records, flag, order or stay."""
+    return "records" if "start_time" in rows.columns else fix_evidence(rows.columns)
 
 
 def bucket_count(rows: int) -> int:
+    """The number of buckets for an input of so many rows."""
     small = math.ceil(rows / BUCKET_ROWS)
     return max(1, min(small, MANY_BUCKETS), math.ceil(small / 3))
 
 
-def screened(
-    batches: Iterable[pl.DataFrame], tally: Tally, census: ExtentCounter
+def screen(
+    batches: Iterable[pl.DataFrame], tally: Tally, counter: ExtentCounter
 ) -> Iterator[pl.DataFrame]:
     """Count all rows, and pass on those that are possible."""
     for batch in batches:
         tally.rows += batch.height
         ends = [""] if "time" in batch.columns else ["start_", "end_"]
-        batch = possible(batch, ends, tally)
-        census.add(batch, ends[0])
+        batch = drop_impossible(batch, ends, tally)
+        counter.add(batch, ends[0])
+        if batch.height:
+            tally.evidence.add(evidence_in(batch))
         yield batch
 
 
-def dealt(batches: Iterable[pl.DataFrame], count: int) -> Iterator[Part]:
+def partition(batches: Iterable[pl.DataFrame], count: int) -> Iterator[Part]:
+    """Split rows into `count` buckets of each kind of evidence, a driver's all into one."""
     held: dict[str, list[pl.DataFrame]] = defaultdict(list)
 
     def parts(evidence: str) -> Iterator[Part]:
@@ -83,7 +90,9 @@ class BucketStore:
     """Parts on disk, a file for each key."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.rows = folder, Counter[str]()
+        self.folder = folder
+        self.rows = Counter[str]()
+        self.bucket_rows = BUCKET_ROWS
         self._sizes: dict[str, list[int]] = defaultdict(list)
 
     def add(self, parts: Iterable[Part]) -> None:
@@ -99,8 +108,8 @@ class BucketStore:
 
 
 @contextmanager
-def shelf_in(folder: str | Path | None) -> Iterator[BucketStore]:
-    """The files are private to the user, and are removed at the end, after a failure too."""
+def temporary_store(folder: str | Path | None) -> Iterator[BucketStore]:
+    """A store whose files are private to the user, and are removed after a failure too."""
     with _explained(folder or gettempdir()):
         temporary = TemporaryDirectory(prefix="hailmap-", dir=folder)
     with temporary as name:

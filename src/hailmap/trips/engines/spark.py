@@ -24,8 +24,8 @@ from hailmap.reading.formats.frame import FrameTable
 from hailmap.reading.formats.table import SAMPLE_ROWS
 from hailmap.reading.inputs import Inputs, open_inputs
 from hailmap.settings import Extraction
-from hailmap.trips.engines.local import B, Digest, digest_bucket
-from hailmap.trips.engines.partition import Part, bucket_count, dealt, screened, shelf_in
+from hailmap.trips.engines.local import B, Summarise, summarise_bucket
+from hailmap.trips.engines.partition import Part, bucket_count, partition, screen, temporary_store
 from hailmap.trips.extent import ExtentCounter
 from hailmap.trips.tally import Tally
 
@@ -35,6 +35,7 @@ TASK_ROWS = 2_000_000
 
 
 def open_on_spark(source: Any, settings: Extraction) -> tuple[Inputs, Callable[..., Iterator[Any]]]:
+    """Decide how to read files or a Spark DataFrame, and give the engine that reads them."""
     if not find_spec("pyspark"):
         raise InputError("The Spark engine needs its extra: pip install '.[spark]' in the project.")
     if not hasattr(source, "sparkSession"):
@@ -53,7 +54,7 @@ def _run(
     frame: Any,
     inputs: Inputs,
     settings: Extraction,
-    digest: Digest[B],
+    summarise: Summarise[B],
     tally: Tally,
     progress: Progress,
 ) -> Iterator[B]:
@@ -66,21 +67,23 @@ def _run(
             progress("Reading on Spark", 0, 1)
             parts = _parts(session, frame, inputs).persist()
             stack.callback(parts.unpersist)
-            census = ExtentCounter()
+            counter = ExtentCounter()
             for row in parts.where(parts.key == COUNTS).toLocalIterator():
                 if isinstance(counts := pickle.loads(row.blob), InputError):
                     raise counts
                 tally.add(counts[0])
-                census.merge(counts[1])
+                counter.merge(counts[1])
             progress("Reading on Spark", 1, 1)
-            if not census.hours:
+            if not counter.hours:
                 return
-            work = partial(digest_bucket, extent=census.extent(), settings=settings, digest=digest)
+            work = partial(
+                summarise_bucket, extent=counter.extent(), settings=settings, summarise=summarise
+            )
 
             def finish(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-                with shelf_in(None) as shelf:
-                    shelf.add(Part(**row) for batch in batches for row in batch.to_pylist())
-                    yield _batch(Part("", 0, pickle.dumps(work(shelf, *shelf.rows))))
+                with temporary_store(None) as store:
+                    store.add(Part(**row) for batch in batches for row in batch.to_pylist())
+                    yield _batch(Part("", 0, pickle.dumps(work(store, *store.rows))))
 
             # Spark's default of 200 tasks would be mostly empty, or far too few.
             buckets = parts.where(parts.key != COUNTS).repartition(
@@ -122,13 +125,14 @@ def _session(settings: Extraction, stack: ExitStack) -> Any:
 
 
 def _parts(session: Any, frame: Any, inputs: Inputs) -> Any:
+    """A Spark DataFrame of `PARTS`: the buckets' rows, and each task's counts or error."""
     count = bucket_count(inputs.rows_estimate)
 
-    def deal(batches: Iterator[pl.DataFrame]) -> Iterator[pa.RecordBatch]:
-        tally, census = Tally(), ExtentCounter()
+    def to_parts(batches: Iterator[pl.DataFrame]) -> Iterator[pa.RecordBatch]:
+        tally, counter = Tally(), ExtentCounter()
         try:
-            yield from map(_batch, dealt(screened(batches, tally, census), count))
-            yield _batch(Part(COUNTS, 0, pickle.dumps((tally, census))))
+            yield from map(_batch, partition(screen(batches, tally, counter), count))
+            yield _batch(Part(COUNTS, 0, pickle.dumps((tally, counter))))
         except InputError as error:
             yield _batch(Part(COUNTS, 0, pickle.dumps(error)))
 
@@ -140,7 +144,7 @@ def _parts(session: Any, frame: Any, inputs: Inputs) -> Any:
                 table = FrameTable(file.name, pl.DataFrame(batch).lazy(), file.table.header)
                 yield from replace(inputs, files=[replace(file, table=table)]).batches()
 
-        return frame.mapInArrow(lambda batches: deal(read_rows(batches)), PARTS)
+        return frame.mapInArrow(lambda batches: to_parts(read_rows(batches)), PARTS)
 
     files = len(inputs.files)
     tasks = min(
@@ -153,7 +157,7 @@ def _parts(session: Any, frame: Any, inputs: Inputs) -> Any:
         )
 
     return session.range(files, numPartitions=tasks).mapInArrow(
-        lambda batches: deal(read_files(batches)), PARTS
+        lambda batches: to_parts(read_files(batches)), PARTS
     )
 
 
