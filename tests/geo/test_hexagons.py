@@ -25,3 +25,11 @@ def test_hexagons_and_zones_are_refused_together(generated, tmp_path):
         hailmap.build(generated.fixes, h3=9, zones="zones.geojson")
     with pytest.raises(hailmap.InputError, match="drop --zones"):
         hailmap.prepare(generated.fixes, tmp_path, h3=9, zones="zones.geojson")
+
+
+def test_an_evaluation_runs_on_hexagons(generated, run, tmp_path):
+    generated.fixes.write_parquet(tmp_path / "fixes.parquet")
+    options = ["--experiments", "methods", "--methods", "busiest", "--seeds", 1]
+    done = run("evaluate", "fixes.parquet", "--h3", 9, "--out", "out", *options, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert '"h3": 9' in (tmp_path / "out" / "manifest.json").read_text()
