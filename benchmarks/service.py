@@ -32,7 +32,7 @@ request = function() n = n %% #paths + 1; return wrk.format("GET", paths[n]) end
 
 def queries(model: hailmap.Model, hours: range) -> list[str]:
     """Cabs with known drivers, placed as pick-ups are."""
-    rng, weight = np.random.default_rng(0), model.pickups.sum(0)
+    rng, weight = np.random.default_rng(0), model.counts.pickups.sum(0)
     area = rng.choice(len(weight), 50_000, p=weight / weight.sum())
     lats, lons = (x[area] + rng.uniform(-0.001, 0.001, len(area)) for x in model.areas.centres)
     drivers, times = rng.choice(model.drivers or [""], len(area)), rng.choice(hours, len(area))

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
 import hailmap
-from hailmap.advice import model_file as store
+from hailmap.advice.model_file import container
 from hailmap.demo.generate import generate
 from hailmap.reading.inputs import open_inputs
 from hailmap.reading.parse.positions import LON_FIRST, pairs, polylines
@@ -149,7 +149,11 @@ def test_a_forged_manifest_builds_nothing_but_listed_types(model_file, tmp_path)
         '{"items": 3}',
     ]
     for manifest in forgeries:
-        header = {"version": 1, "sha256": store._checksum(manifest, arrays), "manifest": manifest}
-        save_file(arrays, path, {store.KEY: json.dumps(header)})
+        header = {
+            "version": 2,
+            "sha256": container._checksum(manifest, arrays),
+            "manifest": manifest,
+        }
+        save_file(arrays, path, {container.KEY: json.dumps(header)})
         with pytest.raises(hailmap.InputError, match=r"not a hailmap model|not registered"):
             hailmap.load(path)

@@ -6,11 +6,11 @@ from polars import col
 
 from hailmap.demo.generate import generate
 from hailmap.evaluation.holdout import Holdout
-from hailmap.features.city import position
 from hailmap.features.task import is_later
 from hailmap.learning.build import fit, read_city
 from hailmap.progress import silent
 from hailmap.reading.inputs import open_inputs
+from hailmap.reading.parse.positions import position
 from hailmap.settings import Reading, Settings
 
 FIXES = 11_000_000

@@ -298,6 +298,7 @@ class Asking(Options):
     )
     top: int = asking(5, "How many areas to name.", (1, 100))
     radius_m: float = asking(3000.0, "How far away they may be.", (1, 50_000))
+    spread: bool = asking(False, "Share the areas out among cabs that ask at about the same time.")
     query_datum: Datum = asking("wgs84", "The datum of the cab's position.", parse=_datum)
     answer_datum: Datum | None = asking(
         None, "The datum of the answer. Default: that of the query.", parse=_datum
@@ -317,13 +318,7 @@ class Asking(Options):
         return super().of(options)
 
 
-class Spreading(Asking):
-    """What several cabs ask for."""
-
-    spread: bool = asking(False, "Share the areas out among cabs that ask at about the same time.")
-
-
-class AskingMany(Spreading, Format):
+class AskingMany(Asking, Format):
     """What a file of queries asks for, and how to read it."""
 
 

@@ -108,14 +108,22 @@ def test_a_batch_gives_the_single_answers(model):
     for n, query in enumerate(queries[:61].iter_rows(named=True)):
         advice, rows = model.recommend(**query), answers.filter(query=n)
         assert rows["area"].drop_nulls().to_list() == [a.area for a in advice.areas]
-        assert rows["score"].drop_nulls().to_list() == pytest.approx(
-            [a.score for a in advice.areas], rel=1e-4
-        )
+        for name in ("score", "wait_min", "wait_low_min", "wait_high_min", "drive_min", "pickups"):
+            singly = [getattr(area, name) for area in advice.areas]
+            assert rows[name].drop_nulls().to_list() == pytest.approx(singly, abs=0.011)
         assert rows["point_lat"].drop_nulls().to_list() == [
             a.points[0].lat for a in advice.areas if a.points
         ]
         assert (rows["note"][0] or "") == " ".join(advice.notes)
     assert "swapped" in answers.filter(query=61)["note"].item()
+
+
+@pytest.mark.parametrize("time", ["2024-05-14", "20240514", "1969-12-30T10:00", "9999-01-01T10:00"])
+def test_a_time_that_one_query_refuses_a_batch_refuses_too(model, time):
+    with pytest.raises(hailmap.InputError, match="Unreadable time"):
+        model.recommend(*CENTRE, time)
+    queries = pl.DataFrame({"time": [WHEN, time]}).with_columns(lat=CENTRE[0], lon=CENTRE[1])
+    assert "Unreadable time" in model.recommend_many(queries, top=1)["note"][1]
 
 
 def test_an_empty_batch_has_the_columns(model):

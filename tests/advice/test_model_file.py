@@ -1,9 +1,13 @@
+from dataclasses import dataclass, field, replace
+
 import numpy as np
 import pytest
 
 import hailmap
-from hailmap.advice import model_file as store
+from hailmap.advice.model_file import save_load
 from hailmap.demo.city import CENTRE
+from hailmap.demo.generate import generate
+from hailmap.models.registry import SCORERS
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +39,40 @@ def test_any_damage_is_refused(model_file, tmp_path):
 
 def test_a_newer_file_asks_for_an_upgrade(model, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(store, "VERSION", store.VERSION + 1)
+        patch.setattr(save_load, "VERSION", save_load.VERSION + 1)
         model.save(tmp_path / "newer")
     with pytest.raises(hailmap.InputError, match="Upgrade hailmap"):
         hailmap.load(tmp_path / "newer")
+
+
+def test_the_id_follows_the_content(model, rebuilt):
+    assert model.id == rebuilt.id
+    assert save_load.identified(replace(model, advisable=~model.advisable)).id != model.id
+
+
+def test_a_scorer_and_its_fields_can_be_renamed(model, tmp_path, monkeypatch):
+    @dataclass(frozen=True)
+    class Before:
+        weight: float
+
+    @dataclass(frozen=True)
+    class After:
+        strength: float = field(metadata={"tag": "weight"})
+
+    monkeypatch.setitem(SCORERS, "mine", Before)
+    replace(model, demand=Before(2.5)).save(tmp_path / "model")
+    monkeypatch.setitem(SCORERS, "mine", After)
+    assert hailmap.load(tmp_path / "model").demand == After(2.5)
+    monkeypatch.delitem(SCORERS, "mine")
+    with pytest.raises(hailmap.InputError, match="scorer mine is not registered"):
+        hailmap.load(tmp_path / "model")
+
+
+def test_hexagons_survive_save_and_load(tmp_path):
+    fixes = generate(cabs=10, days=2).fixes
+    model = hailmap.build(fixes, h3=8, method="busiest", point_method="Top-k")
+    model.save(tmp_path / "model")
+    query = (*CENTRE, "2024-05-28T09:00")
+    advice = hailmap.load(tmp_path / "model").recommend(*query)
+    assert advice == model.recommend(*query)
+    assert all(area.area.startswith("88") for area in advice.areas)

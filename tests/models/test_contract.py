@@ -8,7 +8,7 @@ import pytest
 from planted import rush_hours
 
 import hailmap
-from hailmap.advice import model_file as store
+from hailmap.advice.model_file.scorers import to_tree
 from hailmap.models.checks import fitted, needs_a_cab
 from hailmap.models.registry import SCORERS
 from hailmap.settings import Learning
@@ -48,6 +48,7 @@ def test_the_need_for_a_cab_is_seen(name, needs):
 
 
 @pytest.mark.parametrize("field", [{1: 2.0}, (1, 2), np.array(["a"], object), object()])
-def test_a_field_that_would_not_come_back_the_same_is_named(field, tmp_path):
+def test_a_field_that_would_not_come_back_the_same_is_named(field, monkeypatch):
+    monkeypatch.setitem(SCORERS, "mine", mine := scorer(None))
     with pytest.raises(hailmap.InputError, match=r"model\.counts cannot be stored"):
-        store.save(scorer(None)(field), tmp_path / "model")
+        to_tree(mine(field), "model")

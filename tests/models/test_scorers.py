@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from planted import rush_hours
 
-from hailmap.advice import model_file as store
+from hailmap.advice.model_file import container
+from hailmap.advice.model_file.scorers import from_tree, to_tree
 from hailmap.features.task import ANYONE
-from hailmap.models.deepfm.network import Code, Network
 from hailmap.models.registry import SCORERS
 from hailmap.models.scorer import Rows
 from hailmap.models.tuning import validator
@@ -69,8 +69,8 @@ def test_the_same_seed_gives_the_same_scores(name):
 
 @each_scorer
 def test_scores_survive_save_and_load(name, tmp_path):
-    store.save(fitted(name), tmp_path / "scorer")
-    loaded = store.load(tmp_path / "scorer", [*SCORERS.values(), Network, Code])
+    container.write(tmp_path / "scorer", 0, to_tree(fitted(name), name))
+    loaded = from_tree(container.read(tmp_path / "scorer").manifest)
     np.testing.assert_array_equal(table(loaded), table(fitted(name)))
 
 

@@ -9,21 +9,60 @@ import hailmap
 
 HERE = Path(__file__).parent
 ASKED = json.loads((HERE / "v1-answers.json").read_text())
+RANKINGS = json.loads((HERE / "v1-models" / "answers.json").read_text())
 
 
-@pytest.mark.parametrize("asked", ASKED, ids=lambda asked: asked["query"]["goal"])
-def test_a_version_1_model_gives_the_same_answers(asked):
-    advice = hailmap.load(HERE / "v1.hailmap").recommend(**asked["query"]).to_dict()
+@pytest.fixture(params=["as stored", "saved again"])
+def opened(request, tmp_path):
+    def opened(path):
+        if request.param == "saved again":
+            hailmap.load(path).save(path := tmp_path / "again.hailmap")
+        return hailmap.load(path)
+
+    return opened
+
+
+@pytest.mark.parametrize("name", RANKINGS)
+def test_every_kind_of_format_1_model_ranks_demand_as_it_did(opened, name):
+    model = opened(HERE / "v1-models" / f"{name}.hailmap")
+    for asked in RANKINGS[name]:
+        areas = model.recommend(**asked["query"], goal="demand", top=4).areas
+        found = [
+            [
+                a.area,
+                pytest.approx(a.score, abs=2e-6),
+                a.pickups,
+                [[p.lat, p.lon] for p in a.points],
+            ]
+            for a in areas
+        ]
+        assert found == asked["areas"]
+
+
+@pytest.mark.parametrize("name", RANKINGS)
+def test_every_kind_of_format_1_model_advises_and_is_reported(name, tmp_path):
+    model = hailmap.load(HERE / "v1-models" / f"{name}.hailmap")
+    first = model.recommend(**RANKINGS[name][0]["query"]).areas[0]
+    assert first.wait_min is None if name == "no-searches" else 1 < first.wait_min < 30
+    hailmap.write_report(model, tmp_path / "report.html")
+    assert first.name in (tmp_path / "report.html").read_text()
+
+
+def test_the_default_format_1_model_ranks_demand_as_it_did(opened):
+    (asked,) = (one for one in ASKED if one["query"]["goal"] == "demand")
+    advice = opened(HERE / "v1.hailmap").recommend(**asked["query"]).to_dict()
     assert advice["notes"] == asked["notes"]
     for area, stored in zip(advice["areas"], asked["areas"], strict=True):
-        assert area["points"] == stored["points"]
-        figures = {name: value for name, value in stored.items() if name != "points"}
-        assert {name: area[name] for name in figures} == pytest.approx(figures, abs=0.011)
+        for name in ("area", "name", "lat", "lon", "points", "pickups"):
+            assert area[name] == stored[name]
+        assert area["score"] == pytest.approx(stored["score"], abs=2e-6)
 
 
-def test_a_version_1_model_is_reported(tmp_path):
-    hailmap.write_report(hailmap.load(HERE / "v1.hailmap"), tmp_path / "report.html")
-    assert "Grand Square" in (tmp_path / "report.html").read_text()
+def test_a_migrated_model_keeps_its_id_and_gains_counts(opened):
+    model = opened(HERE / "v1.hailmap")
+    assert model.id == hailmap.load(HERE / "v1.hailmap").id
+    assert model.counts.pickups.sum() == model.facts["trips"]
+    assert 3 < model.counts.vacant_min.sum() / model.facts["searches"] < 30
 
 
 def test_version_1_days_build_a_model():

@@ -1,49 +1,21 @@
-"""Questions and answers, as columns for many cabs and as objects for one."""
+"""An answer as users get it."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-from hailmap.arrays import Floats, Ints
-
-
-class Queries(NamedTuple):
-    lat: Floats
-    lon: Floats
-    time: Ints
-    """Unix seconds, or -1 where it was unreadable."""
-    driver: Ints
-    """Driver numbers, or -1 for a name that the model does not know."""
-
-    def where(self, rows: Ints) -> "Queries":
-        return Queries(self.lat[rows], self.lon[rows], self.time[rows], self.driver[rows])
-
-
-class Cab(NamedTuple):
-    """A row of `Queries`."""
-
-    lat: float
-    lon: float
-    time: int
-    driver: int
-
-
-class Answers(NamedTuple):
-    area: Ints
-    """Queries x ranks, filled with -1."""
-    figures: dict[str, Floats]
-    """Queries x ranks, in the order of `Area`. NaN where the data cannot tell."""
-    notes: Ints
-    slot: Ints
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Point:
+    """A position, in the datum of the answer."""
+
     lat: float
     lon: float
 
 
 @dataclass(frozen=True)
 class Area:
+    """One advised area, with its reasons."""
+
     area: str
     name: str | None
     """From POIs or named polygons, if the model was built with any."""
@@ -66,9 +38,12 @@ class Area:
 
 @dataclass(frozen=True)
 class Advice:
+    """Where one cab should go: areas, best first, and a note on every fallback."""
+
     areas: list[Area]
     notes: list[str]
 
     def to_dict(self) -> dict[str, Any]:
+        """The same as plain values, as the service sends it."""
         areas = [{**vars(a), "points": [dict(vars(p)) for p in a.points]} for a in self.areas]
         return {"areas": areas, "notes": self.notes}

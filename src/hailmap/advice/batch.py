@@ -7,63 +7,60 @@ import polars as pl
 from polars import col
 
 from hailmap import limits
-from hailmap.advice.answers import Queries
-from hailmap.advice.model import YEARS, Model, datums_of
-from hailmap.advice.notes import spelled
-from hailmap.advice.ranking import answer
-from hailmap.geo.clock import DAY_S
-from hailmap.geo.datums import to_wgs84
-from hailmap.planning.candidates import BLOCK_ROWS
+from hailmap.advice.formatting import Labels, figures
+from hailmap.advice.notes import note_texts
+from hailmap.advice.respond import Answers
+from hailmap.arrays import Ints
+from hailmap.fleet.queries import Queries
+from hailmap.geo.clock import LAST_QUERY_S, UNREADABLE_TIME
 from hailmap.reading.formats.sources import Input
 from hailmap.reading.queries import read_queries
 from hailmap.settings import AskingMany
 
 
-def answer_table(model: Model, source: Input, options: dict[str, Any]) -> pl.DataFrame:
-    asking = AskingMany.of(options)
+def table_queries(source: Input, timezone: str, asking: AskingMany) -> Queries:
+    """Read a file or frame of queries. Positions stay in the file's datum."""
     most = min(limits.QUERIES, limits.ANSWERS // asking.top)
-    table = read_queries(source, model.clock.timezone, asking, most)
-    time = col("time")
-    numbers = {name: model.driver_number(name) for name in table["driver"].drop_nulls().unique()}
-    table = table.select(
+    table = read_queries(source, timezone, asking, most)
+    readable = col("time").is_between(0, LAST_QUERY_S)
+    lat, lon, time, driver = table.select(
         col("lat", "lon").fill_null(np.nan),
-        pl.when(time.is_between(0, len(YEARS) * 365 * DAY_S)).then(time).otherwise(-1),
-        col("driver").replace_strict(numbers, default=0, return_dtype=pl.Int64),
+        pl.when(readable).then("time").otherwise(UNREADABLE_TIME),
+        "driver",
     )
-    lat, lon, seconds, drivers = (column.to_numpy() for column in table)
-    query_datum, datum = datums_of(asking)
-    queries = Queries(*to_wgs84(lat, lon, query_datum), seconds, drivers)
-    answers = answer(model, queries, asking, np.zeros(len(model.areas)) if asking.spread else None)
+    return Queries(lat.to_numpy(), lon.to_numpy(), time.to_numpy(), driver.to_numpy())
 
-    query, column = np.nonzero((answers.area >= 0) | (np.arange(asking.top) == 0))
-    area = answers.area[query, column]
-    driver, slot = np.maximum(queries.driver, 0)[query], answers.slot[query]
-    point = np.full(len(area), -1)
-    for start in range(0, len(area), BLOCK_ROWS):
-        block = slice(start, start + BLOCK_ROWS)
-        point[block] = model.points.ranked(driver[block], slot[block], area[block])[:, 0]
-    point[area < 0] = -1
 
-    def gather(values: Any, rows: Any, kind: Any = pl.Float64) -> pl.Series:
-        return pl.Series(values, dtype=kind).gather(pl.Series(rows).replace(-1, None))
-
-    lats, lons, point_lats, point_lons = model.positions(datum)
-    figures = {name: values[query, column] for name, values in answers.figures.items()}
-    notes, note = np.unique(answers.notes[query], return_inverse=True)
-    return pl.DataFrame(
+def as_table(answers: Answers, labels: Labels) -> pl.DataFrame:
+    """A row for each advised area. A query with no area gets one row, for its note."""
+    listed = answers.ranked.area >= 0
+    listed[:, 0] = True
+    query, rank = np.nonzero(listed)
+    area = answers.ranked.area[query, rank]
+    point = answers.points[query, rank, 0]
+    found = figures(answers, query, rank)
+    flags, note = np.unique(answers.notes[query], return_inverse=True)
+    texts = [" ".join(note_texts(one)) or None for one in flags.tolist()]
+    table = pl.DataFrame(
         {
             "query": query,
-            "rank": pl.Series(np.where(area < 0, 0, column + 1)).replace(0, None),
-            "area": gather(model.areas.names(np.arange(len(lats))), area, pl.String),
-            "lat": gather(lats, area),
-            "lon": gather(lons, area),
-            "score": figures.pop("score"),
-            "wait_min": figures.pop("wait_min"),
-            "point_lat": gather(point_lats, point),
-            "point_lon": gather(point_lons, point),
-            "note": gather([" ".join(spelled(n)) or None for n in notes.tolist()], note, pl.String),
-            "name": gather([name or None for name in model.map_info.names], area, pl.String),
-            **figures,
-            "pickups": pl.Series(np.where(area < 0, -1, figures["pickups"])).replace(-1, None),
+            "rank": rank + 1,
+            "area": _gather(labels.of_area["area"].tolist(), area, pl.String),
+            "lat": _gather(labels.of_area["lat"], area),
+            "lon": _gather(labels.of_area["lon"], area),
+            "score": found.pop("score"),
+            "wait_min": found.pop("wait_min"),
+            "point_lat": _gather(labels.point_lat, point),
+            "point_lon": _gather(labels.point_lon, point),
+            "note": _gather(texts, note, pl.String),
+            "name": _gather(labels.of_area["name"].tolist(), area, pl.String),
+            **found,
         }
-    ).fill_nan(None)
+    )
+    with_area = pl.when(col("area").is_not_null()).then(col("rank", "pickups"))
+    return table.with_columns(with_area).fill_nan(None)
+
+
+def _gather(values: Any, rows: Ints, kind: Any = pl.Float64) -> pl.Series:
+    """The values in some rows, and null for row -1."""
+    return pl.Series(values, dtype=kind).gather(pl.Series(rows).replace(-1, None))

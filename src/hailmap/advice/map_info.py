@@ -1,20 +1,22 @@
 """What a model keeps for people to look at."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from hailmap.arrays import Floats, Ints
+
+TakingsBasis = Literal["tariff", "recorded fares", "occupied minutes"]
 
 
 @dataclass(frozen=True)
 class MapInfo:
+    """Names and layers for the map. No advice is planned from them."""
+
     names: list[str]
     """Of each area, or empty."""
-    days: Ints
-    """The days of data behind each slot."""
     trip_value: Floats
     """Slots x areas: what a fare from there takes in."""
-    basis: str
-    """What takings are: see `features.fares`."""
+    basis: TakingsBasis
     streets: Ints
     """The keys of small squares that many cabs passed, which draw the city without tiles."""
     street_counts: Ints

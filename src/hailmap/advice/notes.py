@@ -1,7 +1,21 @@
-"""Every fallback that an answer can name."""
+"""Every fallback that an answer can name, and when it applies."""
 
 from enum import IntFlag, auto
 from functools import cache
+from typing import Any
+
+import numpy as np
+
+from hailmap.advice.parts import UNKNOWN_DRIVER, ModelParts
+from hailmap.arrays import Bools, Floats, Ints
+from hailmap.fleet.queries import Queries
+from hailmap.geo.distance import distance_m, on_earth
+from hailmap.planning.ranked import RankedAreas
+from hailmap.settings import Asking
+
+CITY_MARGIN_M = 20_000
+THIN_PICKUPS = 5
+LONG_WAIT_MIN = 20
 
 
 class Note(IntFlag):
@@ -44,8 +58,74 @@ TEXTS = {
     Note.FROM_FARES: "The score is takings an hour, by the recorded fares.",
     Note.FROM_MINUTES: "The score is occupied minutes an hour, as no fares or tariff were given.",
 }
+BASIS_NOTES = {
+    "tariff": Note.FROM_TARIFF,
+    "recorded fares": Note.FROM_FARES,
+    "occupied minutes": Note.FROM_MINUTES,
+}
 
 
 @cache
-def spelled(notes: int) -> tuple[str, ...]:
+def note_texts(notes: int) -> tuple[str, ...]:
+    """The sentences for some flags."""
     return tuple(text for note, text in TEXTS.items() if notes & note)
+
+
+def is_answerable(queries: Any) -> Bools:
+    """Whether a query, or each of many, has a position on the globe and a readable time."""
+    return on_earth(queries.lat, queries.lon) & (queries.time >= 0)
+
+
+def notes_for(
+    model: ModelParts, queries: Queries, asking: Asking, ranked: RankedAreas, pickups: Ints
+) -> Ints:
+    """The flags of each answer. `pickups` is the evidence behind each of its areas."""
+    found = ranked.area >= 0
+    answered = found[:, 0]
+    unknown = np.array([model.driver_number(name) == UNKNOWN_DRIVER for name in queries.driver])
+    applies = {
+        Note.UNKNOWN_DRIVER: answered & unknown.astype(bool) & bool(model.drivers),
+        Note.FEWER_AREAS: answered & ~found[:, -1],
+        Note.NO_POINT: (found & (model.points.of_area[ranked.area, 0] < 0)).any(1),
+        Note.THIN_DATA: answered & (pickups[:, 0] < THIN_PICKUPS),
+        Note.LONG_WAIT: (ranked.wait_min[:, 0] > LONG_WAIT_MIN) & (asking.goal in (None, "wait")),
+    }
+    if not answered.all():
+        applies |= _why_unanswered(model, queries, ~answered)
+    notes = answered * _caveats(model, asking).value
+    for note, rows in applies.items():
+        notes |= rows * note.value
+    return notes
+
+
+def _caveats(model: ModelParts, asking: Asking) -> Note:
+    """What holds for every answer of a model."""
+    notes = Note.INFERRED if model.inferred else Note(0)
+    if not model.drivers:
+        notes |= Note.NOT_PERSONAL
+    if not model.waits:
+        return notes if asking.goal in (None, "demand") else notes | Note.NO_SEARCHES
+    if asking.goal == "earnings":
+        notes |= BASIS_NOTES[model.map_info.basis]
+    return notes if model.waits.tracked else notes | Note.NO_TRACKS
+
+
+def _why_unanswered(model: ModelParts, queries: Queries, empty: Bools) -> dict[Note, Bools]:
+    placed = on_earth(queries.lat, queries.lon)
+    inside = _in_city(model, queries.lat, queries.lon)
+    swapped = empty & ~inside & _in_city(model, queries.lon, queries.lat)
+    return {
+        Note.BAD_POSITION: ~placed,
+        Note.BAD_TIME: queries.time < 0,
+        Note.SWAPPED: swapped,
+        Note.OUTSIDE: empty & placed & ~inside & ~swapped,
+        Note.NOTHING_IN_REACH: empty & inside & (queries.time >= 0),
+    }
+
+
+def _in_city(model: ModelParts, lat: Floats, lon: Floats) -> Bools:
+    middle_lat, middle_lon, radius_m = model.areas.circle
+    inside = on_earth(lat, lon)
+    metres = distance_m(lat[inside], lon[inside], middle_lat, middle_lon)
+    inside[inside] = metres <= radius_m + CITY_MARGIN_M
+    return inside

@@ -1,33 +1,57 @@
 """The online stage: ranking the points inside the recommended areas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hailmap.arrays import Floats, Ints
+from hailmap.arrays import Bools, Floats, Ints
+from hailmap.geo.areas import Areas
 from hailmap.models.scorer import Rows, Scorer
+
+BLOCK_ROWS = 16_000
+"""Areas scored at once: few enough to stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
 class Points:
+    """The places where pick-ups gather, and the scorer that ranks them."""
+
     lat: Floats
     lon: Floats
     of_area: Ints
-    """Areas x points, filled with -1."""
+    """Areas x points, busiest first, filled with -1."""
     scorer: Scorer | None
     """None where there are no points."""
 
     @classmethod
     def none(cls, areas: int) -> "Points":
+        """No point in any of so many areas."""
         return cls(np.zeros(0), np.zeros(0), np.full((areas, 1), -1, np.int32), None)
 
     def ranked(self, driver: Ints, slot: Ints, area: Ints) -> Ints:
-        """The points of each row's area, best first, filled with -1."""
-        points = self.of_area[area]
-        if self.scorer is None:
-            return points
-        score = self.scorer.score(
-            Rows(driver[:, None], slot[:, None], points, points[:, :1], np.zeros((1, 1)))
-        )
-        order = np.argsort(np.where(points < 0, np.inf, -score), kind="stable")
-        return points[np.arange(len(points))[:, None], order]
+        """The points of each row's area, best first, filled with -1. Area -1 has none."""
+        ranked = np.where(area[:, None] < 0, -1, self.of_area[area])
+        for first in range(0, len(area) if self.scorer else 0, BLOCK_ROWS):
+            assert self.scorer
+            block = slice(first, first + BLOCK_ROWS)
+            points = ranked[block]
+            metres = np.zeros((1, 1))
+            rows = Rows(driver[block, None], slot[block, None], points, points[:, :1], metres)
+            cost = np.where(points < 0, np.inf, -self.scorer.score(rows))
+            ranked[block] = points[np.arange(len(points))[:, None], cost.argsort(kind="stable")]
+        return ranked
+
+    def position(self, point: Ints, area: Ints, areas: Areas) -> tuple[Floats, Floats]:
+        """Each point's position. For point -1 its area's centre, and for area -1 NaN."""
+        lat, lon = (np.where(area < 0, np.nan, degrees[area]) for degrees in areas.centres)
+        known = point >= 0
+        lat[known] = self.lat[point[known]]
+        lon[known] = self.lon[point[known]]
+        return lat, lon
+
+    def without(self, removed: Bools) -> "Points":
+        """The same, with some points taken off their areas' lists."""
+        kept = np.append(~removed, False)[self.of_area]
+        kept_first = np.argsort(~kept, kind="stable")
+        of_area = np.take_along_axis(np.where(kept, self.of_area, -1), kept_first, axis=1)
+        return replace(self, of_area=of_area)

@@ -133,7 +133,7 @@ def trips(
 @with_settings(Preparing)
 def prepare(inputs: Inputs, out: Folder, options: dict[str, Any]) -> None:
     """Add days to a folder that `build` can read, so that a rebuild need not read them again."""
-    from hailmap.features.prepared_days import INDEX
+    from hailmap.features.prepared_index import INDEX
     from hailmap.trips.tally import account
 
     check_folder(out, (INDEX,), options, *inputs)
@@ -197,7 +197,7 @@ def recommend(
     else:
         raise InputError(
             "Give either --lat and --lon (with --time, --driver or --json), or --queries and --out "
-            "(with --spread, and the options for reading a file)."
+            "(with the options for reading a file)."
         )
 
 

@@ -1,7 +1,7 @@
 """The demo: generated raw traces go through the same pipeline as a fleet's own."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hailmap.advice.answers import Advice
@@ -36,7 +36,7 @@ def run_demo(folder: Path, seed: int, progress: Progress) -> Demo:
     write_table(city.pois, pois)
     progress("Generating a city", 1, 1)
     model = build(traces, pois, progress=progress, seed=seed)
-    model.facts["generated"] = True
+    model = replace(model, facts=model.facts | {"generated": True})
     model.save(path)
     write_report(model, report := folder / "report.html")
     command = f"hailmap recommend {shlex.quote(str(path))} --lat {LAT} --lon {LON} --time {TIME}"

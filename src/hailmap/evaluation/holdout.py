@@ -7,11 +7,13 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from hailmap.advice.answers import Queries
+from hailmap.arrays import Ints
 from hailmap.errors import InputError
 from hailmap.features.activity import Activity
-from hailmap.features.city import City, position
+from hailmap.features.city import City
+from hailmap.fleet.queries import Queries
 from hailmap.geo.clock import day_number
+from hailmap.reading.parse.positions import position
 
 LATER_SHARE = 0.4
 
@@ -57,7 +59,10 @@ class Holdout:
     @cached_property
     def queries(self) -> Queries:
         """What each of those cabs would have asked at its drop-off."""
-        time, driver = self.searches["start_time"].to_numpy(), self.searches["driver"]
-        return Queries(
-            *position(self.searches, "start_"), time, self.earlier.driver_numbers(driver)
-        )
+        time, driver = self.searches["start_time"], self.searches["driver"].cast(pl.String)
+        return Queries(*position(self.searches, "start_"), time.to_numpy(), driver.to_numpy())
+
+    @cached_property
+    def driver_numbers(self) -> Ints:
+        """The number by which scorers of the earlier days know each query's driver."""
+        return self.earlier.driver_numbers(self.searches["driver"])

@@ -14,18 +14,14 @@ from hailmap.features.activity import Activity
 from hailmap.features.task import ANYONE, Pickups, Places, Task
 from hailmap.geo.areas import Areas
 from hailmap.geo.distance import in_space
-from hailmap.reading.poi_classes import CLASSES, classify
-from hailmap.trips.extent import impossible_position
+from hailmap.reading.parse.positions import position
+from hailmap.reading.poi_classes import CLASSES
 
 ROAD_FIXES, ROAD_SHARE = 3, 0.02
 """An area has a road if it has this many fixes, and this many for each step through it."""
 DAILY_ID_S, LASTING_SHARE = 30 * 3600, 0.1
 """IDs are renewed daily unless this share of trips is by drivers seen for longer than this."""
 CENTRES_APART_M = 80
-
-
-def position(table: pl.DataFrame, end: str = "") -> tuple[Floats, Floats]:
-    return table[f"{end}lat"].to_numpy(), table[f"{end}lon"].to_numpy()
 
 
 @dataclass(frozen=True)
@@ -120,9 +116,3 @@ class City:
         )
         places = Places(*self.areas.centres, np.zeros(len(self.areas), int), self.poi_counts)
         return Task(pickups, places, len(self.drivers) + 1)
-
-
-def classified(pois: pl.DataFrame, table: str | None) -> pl.DataFrame:
-    """The POIs that have a position, each with its class."""
-    pois = pois.filter(~impossible_position(pl.col("lat"), pl.col("lon")))
-    return pois.with_columns(kind=classify(pois["category"], table))

@@ -10,10 +10,10 @@ from polars import col
 
 from hailmap.arrays import Bools, Floats, Ints
 from hailmap.features.activity import Activity
-from hailmap.features.city import position
 from hailmap.geo.areas import Areas
 from hailmap.geo.clock import Clock
 from hailmap.geo.slots import SLOTS
+from hailmap.reading.parse.positions import position
 
 SLICE_ROWS = 1_000_000
 QUEUE_SHARE = 0.2

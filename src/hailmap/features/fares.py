@@ -1,5 +1,7 @@
 """What each trip took in."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from polars import col
@@ -16,7 +18,7 @@ WILD = 20
 """A recorded fare this many times the usual one for its minutes is a typing error."""
 
 
-def takings(trips: pl.DataFrame, tariff: Tariff | None) -> tuple[Floats, str]:
+def takings(trips: pl.DataFrame, tariff: Tariff | None) -> tuple[Floats, Any]:
     """The takings, and what they are: 'tariff', 'recorded fares' or 'occupied minutes'."""
     minutes, fare = (col("end_time") - col("start_time")) / 60, col("fare")
     paid = fare.is_finite() & (fare > 0)

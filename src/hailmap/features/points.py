@@ -57,7 +57,7 @@ def point_task(areas: Task, settings: Learning) -> Task:
 def _clusters(xy: Floats, group: Ints, weight: Floats, radius_m: float) -> tuple[Ints, Floats]:
     """Cluster weighted positions within each group. Gives each cluster's medoid row and weight."""
     bins, bin_of_row = _bins(xy, group, radius_m / BINS_A_RADIUS)
-    cluster = _densest_discs(bins, np.bincount(bin_of_row, weight))[bin_of_row]
+    cluster = _densest_discs(bins, np.bincount(bin_of_row, weight).astype(float))[bin_of_row]
 
     rows = np.flatnonzero(cluster >= 0)
     rows = rows[np.argsort(cluster[rows], kind="stable")]
@@ -99,9 +99,9 @@ def _densest_discs(bins: Ints, weight: Floats) -> Ints:
         peaks = _least(-density, bins[:, 2])
         peaks = peaks[density[peaks] > 0]
         # A group has one peak, so summing over discs hands its label, from 1, to the bins around.
-        label = np.zeros(len(bins))
-        label[peaks] = 1 + np.arange(len(peaks))
-        label = disc_sums(label)
+        peak_label = np.zeros(len(bins))
+        peak_label[peaks] = 1 + np.arange(len(peaks))
+        label = disc_sums(peak_label)
         taken = free & (label > 0)
         cluster[taken] = count + label[taken] - 1
         count += len(peaks)

@@ -1,5 +1,6 @@
 """A city's clock: the local day and the slot of any moment."""
 
+import re
 from dataclasses import dataclass
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
@@ -7,11 +8,16 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from hailmap.arrays import Bools, Ints
+from hailmap.geo.slots import slot_of
 
 HOUR_S = 3600
 DAY_S = 86_400
 OFFSET_STEP_S = 900
 """Every zone changes its clocks on a quarter of an hour."""
+ISO_WITH_TIME = r"^\d{4}-?(\d\d-?\d\d|W\d\d(-?\d)?)[Tt ]\d"
+UNREADABLE_TIME = -1
+LAST_QUERY_S = 32_503_593_600
+"""The last day of 2999."""
 
 
 def day_number(day: date) -> int:
@@ -25,47 +31,71 @@ def weekday(day: Ints) -> Ints:
 
 @dataclass(frozen=True)
 class Clock:
+    """A city's time zone and days off."""
+
     timezone: str
     first_day: int
     rest_days: Bools
     """From `first_day` on. Its first and last weeks have no holidays, and repeat beyond it."""
 
-    def seconds(self, time: datetime) -> int:
-        """Unix seconds. A time without an offset is local."""
-        return int((time if time.tzinfo else time.replace(tzinfo=self.zone)).timestamp())
-
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
 
+    def seconds(self, time: datetime) -> int:
+        """Unix seconds. A time without an offset is local."""
+        return int((time if time.tzinfo else time.replace(tzinfo=self.zone)).timestamp())
+
+    def parse(self, time: datetime | str) -> int:
+        """The Unix seconds of a query's time, or `UNREADABLE_TIME`.
+
+        Text is ISO 8601. A date alone is unreadable, as midnight is seldom what was meant.
+        """
+        if isinstance(time, str):
+            if not re.match(ISO_WITH_TIME, time):
+                return UNREADABLE_TIME
+            try:
+                time = datetime.fromisoformat(time)
+            except ValueError:
+                return UNREADABLE_TIME
+        seconds = self.seconds(time) if time.year < 3000 else LAST_QUERY_S + 1
+        return seconds if 0 <= seconds <= LAST_QUERY_S else UNREADABLE_TIME
+
     def local(self, seconds: Ints) -> Ints:
         """Seconds since 1970 on the local wall clock."""
-        steps, zone = seconds // OFFSET_STEP_S, self.zone
-        first, last = int(steps.min(initial=2**62)), int(steps.max(initial=0))
-        dense = last - first < steps.size
-        distinct = range(first, last + 1) if dense else np.unique(steps).tolist()
-        offsets = [
-            zone.utcoffset(datetime.fromtimestamp(step * OFFSET_STEP_S, zone)).total_seconds()  # type: ignore[union-attr]
-            for step in distinct
-        ]
-        return (
-            seconds
-            + np.array(offsets, np.int64)[
-                steps - first if dense else np.searchsorted(distinct, steps)
-            ]
-        )
+        step = seconds // OFFSET_STEP_S
+        first, last = int(step.min(initial=2**62)), int(step.max(initial=0))
+        # The zone is asked once for each step: for all in the span, unless that would be more.
+        if last - first < step.size:
+            steps, which = np.arange(first, max(first, last + 1)), step - first
+        else:
+            steps, which = np.unique(step, return_inverse=True)
+        offsets = [self._offset_s(one * OFFSET_STEP_S) for one in steps.tolist()]
+        return seconds + np.array(offsets, np.int64)[which]
+
+    def _offset_s(self, seconds: int) -> float:
+        offset = datetime.fromtimestamp(seconds, self.zone).utcoffset()
+        return offset.total_seconds() if offset else 0
 
     def day(self, seconds: Ints) -> Ints:
+        """The local day, counted from 1970."""
         return self.local(seconds) // DAY_S
 
+    def is_day_off(self, day: Ints) -> Bools:
+        """Whether each local day is a weekend or a holiday."""
+        index, count = day - self.first_day, len(self.rest_days)
+        first_week, last_week = index % 7, index % 7 + count - 7
+        index = np.where(index < 0, first_week, np.where(index < count, index, last_week))
+        return self.rest_days[index]
+
     def slot(self, seconds: Ints) -> Ints:
+        """The slot of each moment."""
         return self.slot_at(self.local(seconds))
 
     def slot_at(self, local: Ints) -> Ints:
+        """The slot of each time on the wall clock."""
         day, second = np.divmod(local, DAY_S)
-        day, count = day - self.first_day, len(self.rest_days)
-        day = np.where(day < 0, day % 7, np.where(day < count, day, day % 7 + count - 7))
-        return second // HOUR_S + 24 * self.rest_days[day]
+        return slot_of(second // HOUR_S, self.is_day_off(day))
 
     def midnight(self, day: int) -> int:
         """When a local day begins."""

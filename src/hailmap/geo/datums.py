@@ -1,11 +1,8 @@
 """The offset coordinates of Chinese maps: GCJ-02 (Amap, DiDi) and BD-09 (Baidu)."""
 
-import re
-
 import numpy as np
 
 from hailmap.arrays import Floats
-from hailmap.errors import InputError
 
 WGS84, GCJ02, BD09 = DATUMS = ("wgs84", "gcj02", "bd09")
 AXIS_M = 6_378_245.0
@@ -14,13 +11,6 @@ ECCENTRICITY2 = 0.006693421622965943
 BAIDU_WAVE = np.pi * 3000 / 180
 ROUNDS = 2
 """Neither offset has a closed inverse. Two rounds of correction come within 10 cm."""
-
-
-def checked_datum(name: str) -> str:
-    """'GCJ-02' is 'gcj02'."""
-    if (datum := re.sub(r"[\W_]", "", name).lower()) not in DATUMS:
-        raise InputError(f"Unknown datum {name!r}: give one of {', '.join(DATUMS)}.")
-    return datum
 
 
 def from_wgs84(lat: Floats, lon: Floats, datum: str) -> tuple[Floats, Floats]:

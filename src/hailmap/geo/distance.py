@@ -10,6 +10,11 @@ EARTH_RADIUS_M = 6_371_008.8
 DEGREE_M = EARTH_RADIUS_M * np.pi / 180
 
 
+def on_earth(lat: Any, lon: Any) -> Any:
+    """Whether a position is on the globe. Takes numbers, arrays or Polars expressions."""
+    return (abs(lat) <= 90) & (abs(lon) <= 180)
+
+
 def east_of(lon: Any, origin: Any) -> Any:
     """Degrees east of `origin`, the short way round, so that the date line is no seam."""
     east = lon - origin

@@ -10,17 +10,20 @@ from typing import Any
 import numpy as np
 
 from hailmap.advice.model import Model
+from hailmap.advice.model_file.save_load import identified
+from hailmap.advice.parts import Counts
 from hailmap.advice.points import Points
 from hailmap.config import PATHS
 from hailmap.errors import InputError
 from hailmap.features.activity import Detail, read_activity
-from hailmap.features.city import City, classified
+from hailmap.features.city import City
+from hailmap.features.exposure import exposure
 from hailmap.features.points import point_task
 from hailmap.features.prepared_days import is_prepared, read_prepared
 from hailmap.geo.polygons import read_polygons
-from hailmap.learning.map_info import chart, named_polygons
+from hailmap.geo.slots import SLOTS, slot_sums
+from hailmap.learning.map_info import learn_map_info, named_polygons
 from hailmap.learning.waits import learn_waits
-from hailmap.models.baselines.counts import by_slot
 from hailmap.models.checks import fitted
 from hailmap.models.deepfm.devices import device_named
 from hailmap.models.registry import scorer_named
@@ -28,6 +31,7 @@ from hailmap.models.scorer import Scorer
 from hailmap.planning.wait import WaitTables
 from hailmap.progress import Progress, named, silent
 from hailmap.reading.formats.sources import Input
+from hailmap.reading.poi_classes import classified
 from hailmap.reading.pois import read_pois
 from hailmap.settings import Settings
 from hailmap.signatures import on_source_and_pois
@@ -40,7 +44,16 @@ SIDE_BY_SIDE_TRIPS = 1_000_000
 def build(
     source: Input, pois: Input | None = None, *, progress: Progress = silent, **options: Any
 ) -> Model:
-    """Learn a model from traces or trip records. The options are those of `Settings`."""
+    """Learn a model from a fleet's history.
+
+    Args:
+        source: Traces, trip records or prepared days: files, folders, globs or a data frame.
+        pois: Points of interest, which name the areas and describe them to the networks.
+        progress: Called as the work goes on.
+
+    Raises:
+        InputError: The input cannot be used. The message says why, and what to do.
+    """
     settings = Settings.of(options)
     detail = Detail.DAYS if settings.days else Detail.NONE
     return fit(read_city(source, pois, settings, progress, detail), settings, progress)
@@ -53,8 +66,10 @@ def read_city(
     progress: Progress,
     detail: Detail = Detail.DAYS,
 ) -> City:
+    """Read everything that a model is learned from."""
     # The small inputs go first, so that a fault in them does not wait for the traces.
-    scorer_named(settings.method), scorer_named(settings.point_method)
+    scorer_named(settings.method)
+    scorer_named(settings.point_method)
     device_named(settings.device)
     if settings.names:
         named_polygons(settings.names)
@@ -69,14 +84,11 @@ def read_city(
         )
     else:
         activity = read_prepared(source, settings)
-    if settings.days:
-        last = activity.clock.day(activity.trips["start_time"].top_k(1).to_numpy()).item()
-        activity = activity.days(first=last - settings.days + 1)
-    return City(activity, places)
+    return City(activity.last_days(settings.days), places)
 
 
 def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
-    """One small network cannot keep two cores busy, so two are trained side by side."""
+    """Learn a model's three parts, two at a time, as one small network cannot fill two cores."""
     leaving = Event()
 
     def report(stage: str, done: float, total: float) -> None:
@@ -97,6 +109,7 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
 
 
 def fit_demand(city: City, settings: Settings, progress: Progress = silent) -> Scorer:
+    """Learn the scorer of areas."""
     return fitted(
         scorer_named(settings.method), city.task, settings, named(progress, "Learning areas")
     )
@@ -105,22 +118,39 @@ def fit_demand(city: City, settings: Settings, progress: Progress = silent) -> S
 def assembled(
     city: City, settings: Settings, demand: Scorer, points: Points, waits: WaitTables | None = None
 ) -> Model:
-    pickups = by_slot(city.task).astype(np.int32)
-    return Model(
+    """Put the learned parts of a model together."""
+    counts = count(city)
+    model = Model(
+        id="",
         areas=city.areas,
         clock=city.activity.clock,
         drivers=city.drivers,
-        pickups=pickups,
-        advisable=pickups.sum(0) > 0,
+        counts=counts,
+        advisable=counts.pickups.sum(0) > 0,
         demand=demand,
         points=points,
         waits=waits,
-        map_info=chart(city, points, settings),
+        map_info=learn_map_info(city, points, settings),
+        inferred="stay" in city.activity.tally.evidence,
         facts=_facts(city, settings),
+    )
+    return identified(model)
+
+
+def count(city: City) -> Counts:
+    """Count the pick-ups, vacant minutes and days behind each slot."""
+    pickups, areas = city.task.pickups, len(city.areas)
+    rows = exposure(city.activity, city.areas)
+    slots_seen = np.unique(pickups.day.astype(np.int64) * SLOTS + pickups.slot) % SLOTS
+    return Counts(
+        pickups=slot_sums(pickups.slot, pickups.place, areas).astype(np.int32),
+        vacant_min=rows.table(rows.minutes, areas).astype(np.float32),
+        days=np.bincount(slots_seen, minlength=SLOTS),
     )
 
 
 def fit_points(city: City, settings: Settings, progress: Progress = silent) -> Points:
+    """Find the points, and learn their scorer."""
     if not city.has_points or not len((task := point_task(city.task, settings)).places):
         return Points.none(len(city.areas))
     scorer = fitted(

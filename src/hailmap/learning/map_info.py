@@ -8,12 +8,12 @@ from polars import col
 from hailmap.advice.map_info import MapInfo
 from hailmap.advice.points import Points
 from hailmap.errors import InputError
-from hailmap.features.city import City, position
+from hailmap.features.city import City
 from hailmap.features.fares import by_origin, takings
 from hailmap.features.pooling import Pools
 from hailmap.geo.distance import distance_m
 from hailmap.geo.polygons import read_polygons
-from hailmap.geo.slots import SLOTS
+from hailmap.reading.parse.positions import position
 from hailmap.reading.poi_classes import CLASSES
 from hailmap.settings import Learning
 
@@ -26,15 +26,13 @@ DOOR_M = 15
 NAME_LETTERS = 80
 
 
-def chart(city: City, points: Points, settings: Learning) -> MapInfo:
-    pickups = city.task.pickups
+def learn_map_info(city: City, points: Points, settings: Learning) -> MapInfo:
+    """Name the areas, value their fares, and pick the squares of the backdrop."""
     fares, basis = takings(city.activity.trips, settings.tariff)
-    seen = np.unique(pickups.day.astype(np.int64) * SLOTS + pickups.slot)
     streets = city.activity.streets.filter(col("fixes") >= MIN_STREET_FIXES)
     streets = streets.top_k(MAX_STREETS, by=["fixes", "key"]).sort("key")
     return MapInfo(
         names=_names(city, points, settings.names),
-        days=np.bincount(seen % SLOTS, minlength=SLOTS),
         trip_value=by_origin(fares, city.task, Pools.of(*city.areas.centres)).astype(np.float32),
         basis=basis,
         streets=streets["key"].to_numpy(),

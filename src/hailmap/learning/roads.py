@@ -8,11 +8,12 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
 from hailmap.arrays import Floats, Ints
-from hailmap.features.city import City, position
+from hailmap.features.city import City
 from hailmap.geo.distance import distance_m, in_space
 from hailmap.geo.grid import Grid
 from hailmap.geo.routes import Roads
 from hailmap.geo.slots import SLOT_WEIGHTS, SLOTS
+from hailmap.reading.parse.positions import position
 
 MIN_CROSSINGS = 2
 PRIOR_M = 2000

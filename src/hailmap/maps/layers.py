@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hailmap.advice.model import Model
-from hailmap.advice.ranking import THIN_PICKUPS
+from hailmap.advice.notes import THIN_PICKUPS
 from hailmap.arrays import Floats, Ints
 from hailmap.geo.grid import STREETS
 from hailmap.geo.slots import SLOTS
@@ -17,8 +17,8 @@ OUTLINE_DEGREES = 0.0001
 
 def layers(model: Model) -> dict[str, Floats]:
     """Slots x areas, NaN where there is nothing to tell."""
-    seen = np.where(model.advisable & (model.pickups > 0), 1, np.nan)
-    found = {"pickups": seen * model.pickups / np.maximum(model.map_info.days, 1)[:, None]}
+    seen = np.where(model.advisable & (model.counts.pickups > 0), 1, np.nan)
+    found = {"pickups": seen * model.counts.pickups / np.maximum(model.counts.days, 1)[:, None]}
     if model.waits:
         found["wait"] = seen * model.waits.stay_min
     return found | {"trip_value": seen * model.map_info.trip_value}
@@ -56,7 +56,7 @@ def geojson(model: Model, layer: str, slot: int) -> dict[str, Any]:
 
 def map_data(model: Model) -> dict[str, Any]:
     """Everything that the page draws, for all slots."""
-    counts = model.pickups.sum(0) * model.advisable
+    counts = model.counts.pickups.sum(0) * model.advisable
     area = np.sort(np.argsort(-counts, kind="stable")[: min(MAP_AREAS, np.count_nonzero(counts))])
     lats, lons = model.areas.centres
     busy = np.repeat(
@@ -94,7 +94,9 @@ def _listed(table: Floats) -> list[list[float]]:
 def best_stands(model: Model) -> list[list[dict[str, Any]]]:
     """For each slot, the quickest well-observed areas; without searches, the busiest."""
     found, stands = layers(model), []
-    cost = np.where(model.pickups >= 2 * THIN_PICKUPS, found.get("wait", -found["pickups"]), np.nan)
+    cost = np.where(
+        model.counts.pickups >= 2 * THIN_PICKUPS, found.get("wait", -found["pickups"]), np.nan
+    )
     for slot in range(SLOTS):
         area = np.argsort(cost[slot], kind="stable")[: min(STANDS, np.isfinite(cost[slot]).sum())]
         point = model.points.ranked(0 * area, 0 * area + slot, area)[:, 0]

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from hailmap.advice.answers import Queries
 from hailmap.arrays import Bools, Floats, Ints
+from hailmap.fleet.queries import Queries
 from hailmap.geo.areas import Areas
 from hailmap.geo.distance import offsets_m
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hailmap.advice.answers import Queries
 from hailmap.arrays import Floats, Ints
+from hailmap.fleet.queries import Queries
 from hailmap.models.scorer import Rows, Scorer
 from hailmap.planning.candidates import KEPT_ORIGINS, Surroundings
 from hailmap.planning.wait import Moments, Plans, WaitTables, Ways

@@ -6,6 +6,7 @@ import polars as pl
 
 from hailmap.config import read_toml
 from hailmap.errors import InputError
+from hailmap.reading.parse.positions import impossible_position
 
 CLASSES = (
     "food",
@@ -23,6 +24,12 @@ CLASSES = (
 )
 PACKAGED_TABLE = Path(__file__).with_suffix(".toml")
 EXAMPLE = 'food = ["bakery", "*_restaurant"]'
+
+
+def classified(pois: pl.DataFrame, table: str | None) -> pl.DataFrame:
+    """The POIs that have a position, each with the number of its class as `kind`."""
+    pois = pois.filter(~impossible_position(pl.col("lat"), pl.col("lon")))
+    return pois.with_columns(kind=classify(pois["category"], table))
 
 
 def classify(categories: pl.Series, table: str | None = None) -> pl.Series:

@@ -3,11 +3,10 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
-from starlette.concurrency import run_in_threadpool
 
 from hailmap.advice.answers import Advice
-from hailmap.advice.dispatch import Dispatch
 from hailmap.errors import InputError
+from hailmap.fleet.state import FleetState
 from hailmap.service.batching import RequestBatcher
 from hailmap.service.reload import ServedModel
 from hailmap.service.schemas import MAX_AREAS, Answers, Batch, Single, asking_of
@@ -15,17 +14,15 @@ from hailmap.service.schemas import MAX_AREAS, Answers, Batch, Single, asking_of
 
 def add_advice_routes(router: APIRouter, served: ServedModel) -> None:
     """Add `/v1/recommendations`: GET for one cab, and POST for many."""
-    batcher, dispatch = RequestBatcher(), Dispatch()
+    fleet = FleetState()  # One for all models, so that a change of model forgets no cab.
+    batcher = RequestBatcher(fleet)
 
     @router.get("/v1/recommendations")
     async def recommend(asked: Annotated[Single, Query()]) -> Advice:
         """Where one vacant cab should go."""
-        model, asking = served.model, asking_of(asked)
-        cab = model.cab(asked.lat, asked.lon, asked.time, asked.driver)
-        if not asked.spread:
-            return await batcher.advise(model, cab, asking)
-        (advice,) = await run_in_threadpool(dispatch.advise, model, [cab], [asked.driver], asking)
-        return advice
+        model = served.model
+        query = model.checked_query(asked.lat, asked.lon, asked.time, asked.driver)
+        return await batcher.advise(model, query, asking_of(asked))
 
     @router.post("/v1/recommendations")
     def recommend_many(batch: Batch, request: Request) -> Answers:
@@ -37,8 +34,5 @@ def add_advice_routes(router: APIRouter, served: ServedModel) -> None:
             raise InputError(f"Ask for at most {MAX_AREAS:,} areas: queries times top.")
         if not batch.queries:
             return Answers(answers=[])
-        cabs = [model.cab(q.lat, q.lon, q.time, q.driver, strict=False) for q in batch.queries]
-        if batch.spread:
-            drivers = [query.driver for query in batch.queries]
-            return Answers(answers=dispatch.advise(model, cabs, drivers, asking))
-        return Answers(answers=model.advise(cabs, asking))
+        queries = [model.query(q.lat, q.lon, q.time, q.driver) for q in batch.queries]
+        return Answers(answers=model.advise(queries, asking, fleet))

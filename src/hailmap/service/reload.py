@@ -51,6 +51,6 @@ class ServedModel:
         model = load(self._path)
         model = model.forbidding(self._no_pickup) if self._no_pickup else model
         # The first answer fills caches and imports SciPy, which no request should wait for.
-        busiest = np.argmax(model.pickups.sum(0))
+        busiest = np.argmax(model.counts.pickups.sum(0))
         model.recommend(*(x[busiest] for x in model.areas.centres))
         return model

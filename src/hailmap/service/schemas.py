@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from hailmap.advice.answers import Advice
-from hailmap.settings import Asking, Spreading
+from hailmap.settings import Asking
 from hailmap.validation import declared, schema
 
 MAX_QUERIES = 5000
 MAX_AREAS = 50_000
 """Queries x top, in one request."""
 ASKING_KEYS = tuple(declared(Asking))
-Options: Any = schema(Spreading)
+Options: Any = schema(Asking)
 
 
 class Query(BaseModel, extra="forbid"):

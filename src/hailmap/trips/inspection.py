@@ -14,7 +14,6 @@ from scipy.spatial import KDTree
 
 from hailmap.atomic_write import replacing
 from hailmap.config import config_text
-from hailmap.features.city import classified, position
 from hailmap.geo.clock import OFFSET_STEP_S
 from hailmap.geo.distance import in_space
 from hailmap.progress import Progress, silent
@@ -22,6 +21,8 @@ from hailmap.reading import osm
 from hailmap.reading.as_options import Group, as_tables, groups_of
 from hailmap.reading.formats.sources import Input
 from hailmap.reading.inputs import Inputs
+from hailmap.reading.parse.positions import position
+from hailmap.reading.poi_classes import classified
 from hailmap.reading.pois import read_pois
 from hailmap.settings import Content, Inspecting
 from hailmap.signatures import on_source_and_pois

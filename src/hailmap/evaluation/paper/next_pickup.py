@@ -9,12 +9,12 @@ import numpy as np
 from hailmap.arrays import Floats, Ints
 from hailmap.evaluation.holdout import Holdout
 from hailmap.evaluation.intervals import ratio
-from hailmap.features.city import position
 from hailmap.features.task import ANYONE
 from hailmap.geo.slots import is_day_off
 from hailmap.models.metrics import hit, ndcg, ranks, reciprocal_rank
 from hailmap.models.scorer import Rows, Scorer
 from hailmap.planning.candidates import Surroundings
+from hailmap.reading.parse.positions import position
 from hailmap.settings import Asking
 
 METRICS: dict[str, Callable[[Ints], Floats]] = {
@@ -37,7 +37,7 @@ def true_ranks(scorer: Scorer, holdout: Holdout) -> Ints:
     for reach, cabs, _, metres in surroundings.blocks(queries, Asking.radius_m):
         area = reach.near[None]
         origin = np.array([[reach.origin]])
-        rows = Rows(queries.driver[cabs, None], slot[cabs, None], area, origin, metres)
+        rows = Rows(holdout.driver_numbers[cabs, None], slot[cabs, None], area, origin, metres)
         in_reach = metres <= Asking.radius_m
         true = in_reach & (area == true_area[cabs, None])
         rank[cabs] = ranks(scorer.score(rows), true, in_reach, rng)
@@ -53,7 +53,7 @@ def ranking_results(scorers: Sequence[Scorer], holdout: Holdout) -> Iterator[dic
         "all": np.ones_like(day_off),
         "weekdays": ~day_off,
         "weekends": day_off,
-        "new drivers": queries.driver == ANYONE,
+        "new drivers": holdout.driver_numbers == ANYONE,
     }
     ranks_by_seed = [true_ranks(scorer, holdout) for scorer in scorers]
     for name, chosen in slices.items():

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from hailmap.advice.model import Model
-from hailmap.advice.ranking import answer
+from hailmap.advice.respond import ModelPolicy
 from hailmap.arrays import Floats, Ints
 from hailmap.evaluation.holdout import Holdout
 from hailmap.evaluation.intervals import ratio
-from hailmap.features.city import City, position
+from hailmap.features.city import City
 from hailmap.geo.distance import distance_m
 from hailmap.geo.grid import Grid
+from hailmap.reading.parse.positions import position
 from hailmap.settings import Asking
 
 PLACES = 10
@@ -44,13 +45,13 @@ def accuracy_results(
     asked = rng.permutation(holdout.searches.height)[:QUERIES]
     queries, clock = holdout.queries.where(asked), holdout.later.clock
     true_lat, true_lon = position(holdout.searches[asked], "end_")
-    slot = clock.slot(queries.time)
+    driver, slot = holdout.driver_numbers[asked], clock.slot(queries.time)
     sum_by_day = partial(np.bincount, clock.day(queries.time) - holdout.cut)
 
     def miss_m(model: Model, area: Ints, points: int) -> Floats:
         """From each real pick-up to the nearest place named in its row of queries x areas."""
         query = np.repeat(np.arange(len(area)), area.shape[1])
-        lat, lon = _best_places(model, queries.driver[query], slot[query], area.ravel(), rng)
+        lat, lon = _best_places(model, driver[query], slot[query], area.ravel(), rng)
         metres = distance_m(
             true_lat[query, None], true_lon[query, None], lat[:, :points], lon[:, :points]
         )
@@ -58,9 +59,11 @@ def accuracy_results(
         return metres.reshape(len(area), -1).min(1)
 
     asking = Asking(goal="demand", top=top)
+    answers = (ModelPolicy(model, asking).answer(queries, model.fleet) for model in models)
     misses = {
         "accuracy": [
-            miss_m(model, answer(model, queries, asking).area, PLACES // top) for model in models
+            miss_m(model, answer.ranked.area, PLACES // top)
+            for model, answer in zip(models, answers, strict=True)
         ],
         "accuracy_in_true_area": [
             miss_m(model, model.areas.at(true_lat, true_lon)[:, None], 1) for model in models

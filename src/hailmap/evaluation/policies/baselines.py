@@ -7,7 +7,6 @@ from itertools import product
 
 import numpy as np
 
-from hailmap.advice.answers import Queries
 from hailmap.advice.model import Model
 from hailmap.arrays import Floats
 from hailmap.evaluation.holdout import Holdout
@@ -15,6 +14,7 @@ from hailmap.evaluation.policies.judges import Judges
 from hailmap.features.activity import Activity
 from hailmap.features.city import City
 from hailmap.features.exposure import exposure
+from hailmap.fleet.queries import Queries
 from hailmap.learning.waits import MAX_STAY_MIN
 from hailmap.models.baselines.simple import Busiest
 from hailmap.planning.shortlist import Shortlist
@@ -29,8 +29,12 @@ TABLES = list(product((50, 150, 400), (False, True)))
 
 
 def ask(model: Model, goal: str, queries: Queries, top: int) -> Shortlist:
-    return model.ranker.shortlist(
-        queries, Moments.at(model.clock, queries.time), goal, top, Asking.radius_m
+    return model.planner.ranker.shortlist(
+        queries._replace(driver=0 * queries.time),  # type: ignore[arg-type]
+        Moments.at(model.clock, queries.time),
+        goal,
+        top,
+        Asking.radius_m,
     )
 
 
@@ -64,7 +68,7 @@ def advisers(model: Model, city: City, validation: Holdout, seed: int) -> dict[s
         return Shortlist.empty(len(queries.lat), top)
 
     # All-day shares sum to one, so they only break ties.
-    busiest = model.pickups + model.pickups.sum(0) / model.pickups.sum()
+    busiest = model.counts.pickups + model.counts.pickups.sum(0) / model.counts.pickups.sum()
     return {
         "stay": stay,
         "random": counting(rng.random(busiest.shape)),

@@ -9,10 +9,10 @@ from polars import col
 
 from hailmap.arrays import Floats
 from hailmap.evaluation.holdout import Holdout
-from hailmap.features.city import position
 from hailmap.features.exposure import exposure
 from hailmap.geo.areas import Areas
 from hailmap.geo.distance import distance_m, east_of
+from hailmap.reading.parse.positions import position
 
 JUDGE_PRIOR_MIN = 10
 JUDGE_M_A_MIN = 300

@@ -10,11 +10,11 @@ from scipy.spatial import KDTree
 
 from hailmap.arrays import Floats, Ints
 from hailmap.evaluation.holdout import Holdout
-from hailmap.features.city import position
 from hailmap.features.fares import takings
 from hailmap.geo.areas import Areas
 from hailmap.geo.distance import offsets_m
 from hailmap.geo.slots import SLOTS
+from hailmap.reading.parse.positions import position
 
 STEP_S = 60
 HABITS = 16

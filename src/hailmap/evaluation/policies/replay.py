@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from hailmap.advice.answers import Queries
 from hailmap.advice.model import Model
 from hailmap.arrays import Floats
 from hailmap.errors import InputError
@@ -21,6 +20,7 @@ from hailmap.evaluation.policies.sections import sections
 from hailmap.evaluation.policies.simulation import Policy, simulate
 from hailmap.evaluation.report import Report
 from hailmap.features.activity import Detail
+from hailmap.fleet.queries import Queries
 from hailmap.geo.clock import HOUR_S
 from hailmap.geo.slots import SLOTS
 from hailmap.learning.build import fit, read_city

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from hailmap.arrays import Floats
 from hailmap.geo.datums import WGS84, to_wgs84
 from hailmap.geo.distance import distance_m
 from hailmap.geo.zones import Zones
@@ -20,6 +21,11 @@ POLYLINE = r"(?i)^(?:\[\s*\[.*\]\s*\]|\[\s*\]|LINESTRING ?(?:\(.*\)|EMPTY))$"
 
 def on_the_globe(lat: pl.Expr, lon: pl.Expr) -> pl.Expr:
     return lat.is_between(-90, 90) & lon.is_between(-180, 180)
+
+
+def position(table: pl.DataFrame, prefix: str = "") -> tuple[Floats, Floats]:
+    """A table's latitudes and longitudes, such as those with the prefix `start_`."""
+    return table[f"{prefix}lat"].to_numpy(), table[f"{prefix}lon"].to_numpy()
 
 
 def impossible_position(lat: pl.Expr, lon: pl.Expr) -> pl.Expr:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import polars as pl
 
 from hailmap.errors import InputError
-from hailmap.geo.clock import DAY_S
+from hailmap.geo.clock import DAY_S, ISO_WITH_TIME
 from hailmap.reading.parse.values import as_number, as_text
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -27,7 +27,6 @@ _SPELLING = r"""(?x)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+)?
     (?<hour>\d\d?) [:.h时] (?<minute>\d\d?) 分? (?:[:.]?(?<second>\d\d) (?:[.,]\d+)? 秒?)? \s*
     (?:(?<after>[ap])\.?m\.?)? \s* (?<utc>z|utc|gmt)? \s*
     (?:(?<sign>[-+]) (?<hours>\d\d?) :? (?<minutes>\d\d)?)? $"""
-_ISO_WITH_TIME = r"^\d{4}-?(\d\d-?\d\d|W\d\d(-?\d)?)[Tt ]\d"
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[t_\s]?(\d\d):?(\d\d):?(\d\d)?"
 
 
@@ -146,7 +145,7 @@ def _from_rare_iso(text: pl.Series) -> pl.DataFrame:
         seconds = moment.replace(microsecond=0, tzinfo=moment.tzinfo or UTC).timestamp()
         return int(seconds), moment.tzinfo is None
 
-    cells = text.set(~text.str.contains(_ISO_WITH_TIME).fill_null(False), None)
+    cells = text.set(~text.str.contains(ISO_WITH_TIME).fill_null(False), None)
     rows = [read(cell) if cell else (None, False) for cell in cells]
     return pl.DataFrame(rows, {"seconds": pl.Int64, "local": pl.Boolean}, orient="row")
 

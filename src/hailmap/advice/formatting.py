@@ -1,0 +1,71 @@
+"""From answers to what users get: objects for a few cabs, and columns for a file of them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hailmap.advice.answers import Advice, Area, Point
+from hailmap.advice.notes import note_texts
+from hailmap.advice.parts import ModelParts
+from hailmap.advice.respond import Answers
+from hailmap.arrays import Floats, Ints
+from hailmap.geo.datums import from_wgs84
+
+DEGREE_DIGITS = 6
+MINUTE_FIELDS = ("wait_min", "wait_low_min", "wait_high_min", "drive_min")
+
+
+class Labels(NamedTuple):
+    """What answers show of each area and point, in one datum."""
+
+    of_area: dict[str, np.ndarray]
+    """The fields of `Area` that are the same in every answer."""
+    point_lat: Floats
+    point_lon: Floats
+
+    @classmethod
+    def of(cls, model: ModelParts, datum: str) -> "Labels":
+        lat, lon = shown_position(*model.areas.centres, datum)
+        of_area = {
+            "area": np.array(model.areas.names(np.arange(len(lat))), object),
+            "name": np.array([name or None for name in model.map_info.names], object),
+            "lat": lat,
+            "lon": lon,
+        }
+        return cls(of_area, *shown_position(model.points.lat, model.points.lon, datum))
+
+
+def shown_position(lat: Floats, lon: Floats, datum: str) -> tuple[Floats, Floats]:
+    """WGS-84 positions as an answer gives them."""
+    lat, lon = from_wgs84(lat, lon, datum)
+    return lat.round(DEGREE_DIGITS), lon.round(DEGREE_DIGITS)
+
+
+def figures(answers: Answers, query: Ints, rank: Ints) -> dict[str, np.ndarray]:
+    """The fields of `Area` that differ from answer to answer, for some (query, rank) pairs."""
+    ranked = answers.ranked
+    return {
+        "score": ranked.score[query, rank].round(6),
+        **{name: getattr(ranked, name)[query, rank].round(2) for name in MINUTE_FIELDS},
+        "pickups": answers.pickups[query, rank],
+    }
+
+
+def as_advice(answers: Answers, labels: Labels) -> list[Advice]:
+    """An `Advice` for each query."""
+    query, rank = np.nonzero(answers.ranked.area >= 0)
+    area = answers.ranked.area[query, rank]
+    columns: dict[str, list[Any]] = {
+        name: values[area].tolist() for name, values in labels.of_area.items()
+    }
+    for name, values in figures(answers, query, rank).items():
+        # NaN is the one value that differs from itself.
+        columns[name] = [x if x == x else None for x in values.tolist()]
+    columns["points"] = [
+        [Point(labels.point_lat.item(n), labels.point_lon.item(n)) for n in points if n >= 0]
+        for points in answers.points[query, rank].tolist()
+    ]
+    advice = [Advice([], list(note_texts(notes))) for notes in answers.notes.tolist()]
+    for row, *fields in zip(query.tolist(), *columns.values(), strict=True):
+        advice[row].areas.append(Area(**dict(zip(columns, fields, strict=True))))
+    return advice

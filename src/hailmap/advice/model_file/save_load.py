@@ -1,0 +1,168 @@
+"""Saving a model and opening it: the one place that pairs the manifest's names with the code's."""
+
+import os
+from dataclasses import replace
+from typing import TypeVar
+
+from safetensors import SafetensorError
+
+from hailmap.advice.map_info import MapInfo
+from hailmap.advice.model_file import container
+from hailmap.advice.model_file import manifest as entries
+from hailmap.advice.model_file.manifest import VERSION, Manifest
+from hailmap.advice.model_file.migrations import migrated
+from hailmap.advice.model_file.scorers import UnregisteredError, from_tree, to_tree
+from hailmap.advice.parts import Counts, ModelParts
+from hailmap.advice.points import Points
+from hailmap.errors import InputError
+from hailmap.geo.areas import Areas
+from hailmap.geo.clock import Clock
+from hailmap.geo.grid import Grid
+from hailmap.geo.hexagons import Hexagons
+from hailmap.geo.routes import Roads
+from hailmap.geo.tiling import Tiling
+from hailmap.geo.zones import Zones
+from hailmap.planning.wait import WaitTables
+
+M = TypeVar("M", bound=ModelParts)
+DAMAGE = (SafetensorError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+def save(model: ModelParts, path: str | os.PathLike[str]) -> None:
+    """Write a model file of the present format."""
+    container.write(path, VERSION, _manifest(model).model_dump())
+
+
+def identified(model: M) -> M:
+    """The same model, with an ID that is made from its content."""
+    content = _manifest(model).model_dump(exclude={"id"})
+    return replace(model, id=container.checksum(content)[:16])
+
+
+def load(path: str | os.PathLike[str], kind: type[M]) -> M:
+    """Open a model file of any released format, as an instance of `kind`."""
+    try:
+        contents = container.read(path)
+        if contents.version <= VERSION:
+            return _model(Manifest.model_validate(migrated(contents)), kind)
+    except UnregisteredError as error:
+        raise InputError(
+            f"{path}: its scorer {error} is not registered. Load it from a program that first adds "
+            "that class to hailmap.models.registry.SCORERS, under the same name."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be opened ({error.strerror}). Name a file that `hailmap build` wrote."
+        ) from error
+    except DAMAGE as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{path}: damaged, or not a hailmap model ({cause}). Copy or build it again."
+        ) from error
+    raise InputError(
+        f"{path}: the model has format version {contents.version}, and this hailmap reads up to "
+        f"{VERSION}. Upgrade hailmap."
+    )
+
+
+def _manifest(model: ModelParts) -> Manifest:
+    clock, counts, points, info = model.clock, model.counts, model.points, model.map_info
+    return Manifest(
+        id=model.id,
+        tiling=_tiling_entry(model.areas.tiling),
+        area_keys=model.areas.keys,
+        advisable=model.advisable,
+        clock=entries.ClockEntry(
+            timezone=clock.timezone, first_day=clock.first_day, days_off=clock.rest_days
+        ),
+        drivers=model.drivers,
+        counts=entries.CountsEntry(
+            pickups=counts.pickups, vacant_min=counts.vacant_min, days=counts.days
+        ),
+        demand=to_tree(model.demand, "demand"),
+        points=entries.PointsEntry(
+            lat=points.lat,
+            lon=points.lon,
+            of_area=points.of_area,
+            scorer=to_tree(points.scorer, "points"),
+        ),
+        waits=_waits_entry(model.waits) if model.waits else None,
+        map=entries.MapEntry(
+            names=info.names,
+            trip_value=info.trip_value,
+            basis=info.basis,
+            streets=info.streets,
+            street_counts=info.street_counts,
+        ),
+        inferred=model.inferred,
+        facts=model.facts,
+    )
+
+
+def _model(stored: Manifest, kind: type[M]) -> M:
+    clock, counts, points, info = stored.clock, stored.counts, stored.points, stored.map
+    return kind(
+        id=stored.id,
+        areas=Areas(_tiling(stored.tiling), stored.area_keys),
+        advisable=stored.advisable,
+        clock=Clock(clock.timezone, clock.first_day, clock.days_off),
+        drivers=stored.drivers,
+        counts=Counts(counts.pickups, counts.vacant_min, counts.days),
+        demand=from_tree(stored.demand),
+        points=Points(points.lat, points.lon, points.of_area, from_tree(points.scorer)),
+        waits=_waits(stored.waits) if stored.waits else None,
+        map_info=MapInfo(info.names, info.trip_value, info.basis, info.streets, info.street_counts),
+        inferred=stored.inferred,
+        facts=stored.facts,
+    )
+
+
+def _tiling_entry(tiling: Tiling) -> entries.TilingEntry:
+    match tiling:
+        case Grid(cell_m):
+            return entries.GridEntry(cell_m=cell_m)
+        case Hexagons(resolution):
+            return entries.HexagonsEntry(resolution=resolution)
+        case Zones(ids, lat, lon, wkb, size_m):
+            return entries.ZonesEntry(ids=ids, lat=lat, lon=lon, wkb=wkb, size_m=size_m)
+    raise TypeError(f"The model file has no entry for {type(tiling).__name__}.")
+
+
+def _tiling(entry: entries.TilingEntry) -> Tiling:
+    if entry.kind == "grid":
+        return Grid(entry.cell_m)
+    if entry.kind == "h3":
+        return Hexagons(entry.resolution)
+    return Zones(entry.ids, entry.lat, entry.lon, entry.wkb, entry.size_m)
+
+
+def _waits_entry(waits: WaitTables) -> entries.WaitsEntry:
+    roads = waits.roads
+    return entries.WaitsEntry(
+        roads=entries.RoadsEntry(
+            first=roads.first,
+            to=roads.to,
+            minutes=roads.minutes,
+            pace=roads.pace,
+            min_a_m=roads.min_a_m,
+        ),
+        rate=waits.rate,
+        stay_min=waits.stay_min,
+        gain=waits.gain,
+        cabs=waits.cabs,
+        worth_a_min=waits.worth_a_min,
+        tracked=waits.tracked,
+    )
+
+
+def _waits(entry: entries.WaitsEntry) -> WaitTables:
+    roads = entry.roads
+    return WaitTables(
+        roads=Roads(roads.first, roads.to, roads.minutes, roads.pace, roads.min_a_m),
+        rate=entry.rate,
+        stay_min=entry.stay_min,
+        gain=entry.gain,
+        cabs=entry.cabs,
+        worth_a_min=entry.worth_a_min,
+        tracked=entry.tracked,
+    )

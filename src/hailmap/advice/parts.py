@@ -1,0 +1,69 @@
+"""Everything that a model has learned, as plain data."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from hailmap.advice.map_info import MapInfo
+from hailmap.advice.points import Points
+from hailmap.arrays import Bools, Floats, Ints
+from hailmap.features.task import ANYONE
+from hailmap.geo.areas import Areas
+from hailmap.geo.clock import Clock
+from hailmap.ids import unpadded
+from hailmap.models.scorer import Scorer
+from hailmap.planning.planner import Planner
+from hailmap.planning.wait import WaitTables
+
+UNKNOWN_DRIVER = -1
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The evidence behind the advice, from which its rates can be worked out again."""
+
+    pickups: Ints
+    """Slots x areas."""
+    vacant_min: Floats
+    """Slots x areas: the minutes that vacant cabs spent there."""
+    days: Ints
+    """The days of data behind each slot."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ModelParts:
+    """What a model file holds. `Model` adds the calls that users make."""
+
+    id: str
+    """Sixteen hex digits that differ whenever the content does."""
+    areas: Areas
+    advisable: Bools
+    """The areas that have had pick-ups, where those are allowed."""
+    clock: Clock
+    drivers: list[str]
+    """Empty if the data had no lasting IDs."""
+    counts: Counts
+    demand: Scorer
+    points: Points
+    waits: WaitTables | None
+    """None where the data shows no searches."""
+    map_info: MapInfo
+    inferred: bool
+    """Whether pick-ups were inferred from stays."""
+    facts: dict[str, Any]
+    """What the model was built from, and how. For people to read: no answer depends on it."""
+
+    def driver_number(self, driver: str | int | None) -> int:
+        """The number by which scorers know a driver: `ANYONE` for no ID, or `UNKNOWN_DRIVER`."""
+        if driver in (None, ""):
+            return ANYONE
+        return self._driver_numbers.get(unpadded(str(driver)), UNKNOWN_DRIVER)
+
+    @cached_property
+    def _driver_numbers(self) -> dict[str, int]:
+        return {unpadded(name): number for number, name in enumerate(self.drivers, 1)}
+
+    @cached_property
+    def planner(self) -> Planner:
+        """Ranks this model's areas."""
+        return Planner(self.areas, self.advisable, self.clock, self.demand, self.waits)
