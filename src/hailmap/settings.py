@@ -244,6 +244,9 @@ class Learning(NoPickup, AreaSize, Classing):
     point_method: str = training("FM", "What ranks the points of an area.")
     point_radius_m: float = areas(40.0, "Pick-ups this near a point back it.", (10, 200))
     min_point_pickups: int = areas(5, "The pick-ups that must back a point.", (1, 10_000))
+    min_cabs: int = areas(
+        3, "The distinct cabs needed to show a place, so that it is nobody's door.", (1, 20)
+    )
     embedding: int = training(16, "The length of an embedding.", (1, 256))
     hidden: int = training(16, "The width of the first deep layer; the second is half.", (2, 1024))
     max_epochs: int = training(20, "Training stops here at the latest.", (1, 1000))

@@ -45,7 +45,7 @@ class Holdout:
                 f"The trips run from {first} to {last}, which leaves nothing on one side of the "
                 "cut. Give at least two days of data, and a --cut between them."
             )
-        return cls(City(earlier, city.pois), later, int(day))
+        return cls(City(earlier, city.pois, city.min_cabs), later, int(day))
 
     @property
     def cut_date(self) -> str:

@@ -8,19 +8,21 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from hailmap import limits
-from hailmap.arrays import Floats, Ints
+from hailmap.arrays import Bools, Floats, Ints
 from hailmap.errors import InputError
 from hailmap.features.activity import Activity
+from hailmap.features.cabs import DAILY_ID_S, Cabs
 from hailmap.features.task import ANYONE, Pickups, Places, Task
 from hailmap.geo.areas import Areas
 from hailmap.geo.distance import in_space
 from hailmap.reading.parse.positions import position
 from hailmap.reading.poi_classes import CLASSES
+from hailmap.settings import Learning
 
 ROAD_FIXES, ROAD_SHARE = 3, 0.02
 """An area has a road if it has this many fixes, and this many for each step through it."""
-DAILY_ID_S, LASTING_SHARE = 30 * 3600, 0.1
-"""IDs are renewed daily unless this share of trips is by drivers seen for longer than this."""
+LASTING_SHARE = 0.1
+"""IDs are renewed daily unless this share of trips is by drivers seen for over `DAILY_ID_S`."""
 CENTRES_APART_M = 80
 
 
@@ -29,6 +31,7 @@ class City:
     activity: Activity
     pois: pl.DataFrame | None = None
     """lat, lon, name, category, and the number of its class as `kind`."""
+    min_cabs: int = Learning.min_cabs
 
     @cached_property
     def areas(self) -> Areas:
@@ -55,6 +58,28 @@ class City:
         if not trips.select(lasting | (span_s < 2 * DAILY_ID_S)).item():
             return []
         return sorted(set(trips["driver"].unique()) - {""})
+
+    @cached_property
+    def cabs(self) -> Cabs:
+        """Who made each of the task's pick-ups."""
+        return Cabs.of(self.activity.trips, self.task.pickups.day)
+
+    @cached_property
+    def fleet_size(self) -> int:
+        """The distinct cabs that picked up anywhere."""
+        return int(self.cabs.count(np.zeros(len(self.task.pickups), int), 1)[0])
+
+    @cached_property
+    def shared_areas(self) -> Bools:
+        """Whether `min_cabs` cabs picked up in each area, or all cabs of a smaller fleet."""
+        cabs = self.cabs.count(self.task.pickups.place, len(self.areas))
+        needed = min(self.min_cabs, self.fleet_size)
+        if cabs.max() < needed:
+            raise InputError(
+                f"No area has pick-ups by {needed} distinct cabs, so any advice could give away "
+                "one cab's customer. Give more days, larger areas, or a lower --min-cabs."
+            )
+        return cabs >= needed
 
     @cached_property
     def has_points(self) -> bool:

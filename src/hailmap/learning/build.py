@@ -84,7 +84,7 @@ def read_city(
         )
     else:
         activity = read_prepared(source, settings)
-    return City(activity.last_days(settings.days), places)
+    return City(activity.last_days(settings.days), places, settings.min_cabs)
 
 
 def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
@@ -126,7 +126,7 @@ def assembled(
         clock=city.activity.clock,
         drivers=city.drivers,
         counts=counts,
-        advisable=counts.pickups.sum(0) > 0,
+        advisable=city.shared_areas,
         demand=demand,
         points=points,
         waits=waits,

@@ -13,7 +13,6 @@ from hailmap.advice.respond import ModelPolicy
 from hailmap.arrays import Floats, Ints
 from hailmap.evaluation.holdout import Holdout
 from hailmap.evaluation.intervals import ratio
-from hailmap.features.city import City
 from hailmap.geo.distance import distance_m
 from hailmap.geo.grid import Grid
 from hailmap.reading.parse.positions import position
@@ -34,7 +33,8 @@ def regridded(holdout: Holdout, cell_m: float) -> Holdout:
     """The same days on another grid. Only trips and searches are kept, which is enough."""
     activity = holdout.earlier.activity
     bare = replace(activity, vacancy=activity.vacancy.clear(), traffic=activity.traffic.clear())
-    return replace(holdout, earlier=City(replace(bare, tiling=Grid(cell_m)), holdout.earlier.pois))
+    earlier = replace(holdout.earlier, activity=replace(bare, tiling=Grid(cell_m)))
+    return replace(holdout, earlier=earlier)
 
 
 def accuracy_results(
