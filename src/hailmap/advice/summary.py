@@ -11,6 +11,10 @@ POI_LINE = (
     "{pois[pickups_covered]:.0%} of pick-ups are in an area with POIs"
 )
 SIZE_LINE = "{areas:,} areas, {points:,} points, {drivers:,} drivers, {timezone}"
+SMALL_FLEET_LINE = (
+    "No points, map layers or backdrop: a place needs {settings[min_cabs]} distinct cabs, and the "
+    "data has {small_fleet}. --min-cabs 1 shows them all, with regular riders' doors."
+)
 
 
 def summary(model: ModelParts) -> dict[str, Any]:
@@ -32,4 +36,6 @@ def summary_lines(model: ModelParts) -> list[str]:
 
     facts = summary(model)
     lines = [DATA_LINE, *([POI_LINE] if "pois" in facts else []), SIZE_LINE]
+    if "small_fleet" in facts:
+        lines.append(SMALL_FLEET_LINE)
     return [*account(facts), *(line.format_map(facts) for line in lines)]

@@ -1,7 +1,10 @@
 """From legs to where cabs spent their vacant minutes, and which ways they drove."""
 
+from zlib import crc32
+
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from polars import col
 
 from hailmap.arrays import Floats, Ints
@@ -99,15 +102,31 @@ def traffic(legs: pl.DataFrame, tiling: Tiling, clock: Clock | None) -> pl.DataF
 
 
 def streets(tracks: pl.DataFrame | None, trips: pl.DataFrame) -> pl.DataFrame:
-    """The fixes of moving cabs, or else the ends of trips, counted in small squares."""
+    """Count the fixes of moving cabs, or else the ends of trips, in small squares.
+
+    Each driver sets one of a square's 64 `cab_bits`. Unlike counts of cabs, these can be merged
+    across days. Drivers may share a bit, so the bits that are set never exceed the drivers.
+    """
     if tracks is None:
-        lat, lon = pl.concat(trips.select(lat=f"{e}_lat", lon=f"{e}_lon") for e in ("start", "end"))
+        ends = (trips.select("driver", lat=f"{e}_lat", lon=f"{e}_lon") for e in ("start", "end"))
+        fixes = pl.concat(ends)
     else:
-        lat, lon = tracks.select(
-            "lat", "lon", moving=col("leg_m") >= MOVING_M_S * col("leg_s")
-        ).filter("moving")[:, :2]
-    keys = pl.DataFrame({"key": STREETS.locate(lat.to_numpy(), lon.to_numpy())})
-    return keys.group_by("key").agg(fixes=pl.len().cast(pl.Int64))
+        moving = col("leg_m") >= MOVING_M_S * col("leg_s")
+        fixes = tracks.select(col("driver", "lat", "lon").filter(moving))
+    squares = fixes.select(
+        key=STREETS.locate(fixes["lat"].to_numpy(), fixes["lon"].to_numpy()),
+        bit=cab_bit(fixes["driver"]),
+    )
+    return squares.group_by("key").agg(
+        fixes=pl.len().cast(pl.Int64), cab_bits=col("bit").bitwise_or()
+    )
+
+
+def cab_bit(drivers: pl.Series) -> pl.Series:
+    """Each driver's bit in `streets`. Prepared days store these, so the hash must never change."""
+    bits = {name: 1 << crc32(name.encode()) % 64 for name in drivers.unique()}
+    # For no drivers at all, Polars ignores `return_dtype`.
+    return drivers.replace_strict(bits, return_dtype=pl.UInt64).cast(pl.UInt64)
 
 
 def summed(table: pl.DataFrame) -> pl.DataFrame:
@@ -115,7 +134,9 @@ def summed(table: pl.DataFrame) -> pl.DataFrame:
     keys, shards = [name for name in KEYS if name in table.columns], table.height // SHARD_ROWS + 1
     # A large table goes shard by shard, as grouping takes several times its input's memory.
     parts = (table.filter(col("key").hash() % shards == shard) for shard in range(shards))
-    sums = (part.lazy().group_by(keys).sum() for part in (parts if shards > 1 else [table]))
+    bits = cs.by_name("cab_bits", require_all=False)
+    merged = bits.bitwise_or(), (cs.exclude(keys) - bits).sum()
+    sums = (part.lazy().group_by(keys).agg(merged) for part in (parts if shards > 1 else [table]))
     return pl.concat(one.collect(engine="streaming") for one in sums)
 
 

@@ -3,10 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
+from polars import col
 from scipy.sparse import coo_array
 from scipy.spatial import KDTree
 
-from hailmap.arrays import Floats, Ints
+from hailmap.arrays import Bools, Floats, Ints
+from hailmap.features.cabs import Cabs
 from hailmap.features.task import Places, Task
 from hailmap.geo.distance import DEGREE_M, east_of
 from hailmap.geo.slots import HOURS, hour_of
@@ -21,37 +24,71 @@ APART_M = 1e7
 """Groups are set this far apart along a third axis, so that one tree keeps them separate."""
 
 
-def point_task(areas: Task, settings: Learning) -> Task:
+def point_task(areas: Task, cabs: Cabs, settings: Learning) -> Task:
     """Turn the choice among areas into one among points. A point's group is its area.
 
-    A point is a real pick-up. Each pick-up goes to the nearest point of its area within
-    `point_radius_m`, or is left out, and a point needs `min_point_pickups` of them.
+    A point is a real pick-up amid those of several cabs. Each pick-up goes to the nearest point
+    of its area within `point_radius_m`, or is left out.
+
+    Args:
+        areas: The pick-ups, placed in areas.
+        cabs: Who made each of them.
+        settings: How near and how many the pick-ups and cabs of a point must be.
     """
     pickups, radius_m = areas.pickups, settings.point_radius_m
     east = east_of(pickups.lon, pickups.lon[0]) * np.cos(np.radians(np.median(pickups.lat)))
     xy = np.column_stack([east, pickups.lat - pickups.lat[0]]) * DEGREE_M
+    xyz = np.column_stack([xy, pickups.place * APART_M])
 
     area_and_band = pickups.place * (HOURS // BAND_HOURS) + hour_of(pickups.slot) // BAND_HOURS
     medoids, sizes = _clusters(xy, area_and_band, np.ones(len(xy)), radius_m)
     # The same point shows up in several bands, so cluster the clusters.
     distinct, _ = _clusters(xy[medoids], pickups.place[medoids], sizes, radius_m)
-    medoids = medoids[distinct]
+    cluster, metres = _nearest(xyz, medoids[distinct], radius_m)
 
-    # A pick-up with no medoid in reach gets the index one past the last.
-    xyz = np.column_stack([xy, pickups.place * APART_M])
-    _, nearest = KDTree(xyz[medoids]).query(xyz, distance_upper_bound=radius_m, workers=-1)
-    support = np.bincount(nearest, minlength=len(medoids) + 1)[:-1]
-    kept = np.flatnonzero(support >= settings.min_point_pickups)
-    kept = kept[np.argsort(pickups.place[medoids[kept]], kind="stable")]
-    point_of_medoid = np.full(len(medoids) + 1, -1)
-    point_of_medoid[kept] = np.arange(len(kept))
-    point = point_of_medoid[nearest]
+    # Nearest first, so that a daily rider's changing IDs all get the same cab number.
+    members = np.flatnonzero(cluster >= 0)
+    members = members[np.lexsort((metres[members], cluster[members]))]
+    cab = cabs.where(members).numbers(cluster[members])
+    members = members[_may_be_shown(cluster[members], cab, settings)]
+    medoids = members[_medoids(xy[members], cluster[members], np.ones(len(members)))]
+    medoids = medoids[np.argsort(pickups.place[medoids], kind="stable")]
+    point, _ = _nearest(xyz, medoids, radius_m)
 
-    at = pickups.where(medoids[kept])
+    at = pickups.where(medoids)
     places = Places(at.lat, at.lon, group=at.place, pois=np.zeros((len(at), 1)))
     unknown = np.broadcast_to(np.int32(-1), len(point))
     pickups = replace(pickups, place=point, origin=unknown, end_place=unknown)
     return Task(pickups.where(point >= 0), places, areas.drivers)
+
+
+def _nearest(xyz: Floats, medoids: Ints, radius_m: float) -> tuple[Ints, Floats]:
+    """For each row, which of the rows `medoids` is nearest within a radius, or -1, and how far."""
+    metres, nearest = KDTree(xyz[medoids]).query(xyz, distance_upper_bound=radius_m, workers=-1)
+    return np.where(np.isfinite(metres), nearest, -1), metres
+
+
+def _may_be_shown(cluster: Ints, cab: Ints, settings: Learning) -> Bools:
+    """Mark the pick-ups that may give a point its position.
+
+    With `min_cabs` = 3, no cab counts for more pick-ups in a cluster than the third busiest there.
+    So counted, the cluster needs `min_point_pickups`. Cabs above that limit may be collecting a
+    regular rider, so their pick-ups are never marked.
+    """
+    pickups = pl.DataFrame({"cluster": cluster, "cab": cab})
+    by_cab = pickups.group_by("cluster", "cab").len("count")
+    count = col("count")
+    limits = by_cab.group_by("cluster").agg(
+        limit=count.top_k(settings.min_cabs).min(), cabs=pl.len()
+    )
+    support = pl.min_horizontal(count, "limit").sum().over("cluster")
+    by_cab = by_cab.join(limits, "cluster").with_columns(
+        marked=(col("cabs") >= settings.min_cabs)
+        & (support >= settings.min_point_pickups)
+        & (count <= col("limit"))
+    )
+    marked = pickups.join(by_cab, ["cluster", "cab"], "left", maintain_order="left")["marked"]
+    return marked.to_numpy()
 
 
 def _clusters(xy: Floats, group: Ints, weight: Floats, radius_m: float) -> tuple[Ints, Floats]:
@@ -62,11 +99,15 @@ def _clusters(xy: Floats, group: Ints, weight: Floats, radius_m: float) -> tuple
     rows = np.flatnonzero(cluster >= 0)
     rows = rows[np.argsort(cluster[rows], kind="stable")]
     cluster, xy, weight = cluster[rows], xy[rows], weight[rows]
-    size = np.bincount(cluster, weight).astype(float)
-    mean = np.column_stack([np.bincount(cluster, axis * weight) / size for axis in xy.T])
-    # The member nearest the mean is the medoid under squared distance.
-    squared_m = ((xy - mean[cluster]) ** 2).sum(1)
-    return rows[_least(squared_m, cluster)], size
+    return rows[_medoids(xy, cluster, weight)], np.bincount(cluster, weight).astype(float)
+
+
+def _medoids(xy: Floats, cluster: Ints, weight: Floats) -> Ints:
+    """The row nearest to the weighted mean of each run of a sorted `cluster`."""
+    size = np.bincount(cluster, weight)[cluster]
+    mean = np.column_stack([np.bincount(cluster, axis * weight)[cluster] / size for axis in xy.T])
+    squared_m = ((xy - mean) ** 2).sum(1)
+    return _least(squared_m, cluster)
 
 
 def _bins(xy: Floats, group: Ints, side_m: float) -> tuple[Ints, Ints]:

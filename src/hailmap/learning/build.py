@@ -151,7 +151,7 @@ def count(city: City) -> Counts:
 
 def fit_points(city: City, settings: Settings, progress: Progress = silent) -> Points:
     """Find the points, and learn their scorer."""
-    if not city.has_points or not len((task := point_task(city.task, settings)).places):
+    if not city.has_points or not len((task := point_task(city.task, city.cabs, settings)).places):
         return Points.none(len(city.areas))
     scorer = fitted(
         scorer_named(settings.point_method), task, settings, named(progress, "Learning points")
@@ -176,6 +176,8 @@ def _facts(city: City, settings: Settings) -> dict[str, Any]:
             k: v for k, v in asdict(settings).items() if k not in (*PATHS, "files", "master")
         },
     }
+    if city.fleet_size < city.min_cabs:
+        facts["small_fleet"] = city.fleet_size
     if city.pois is not None:
         facts["pois"] = {
             "read": city.pois.height,

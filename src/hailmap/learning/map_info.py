@@ -1,4 +1,4 @@
-"""Making a model's map_info: names for its areas, and a backdrop from the fleet's own tracks."""
+"""Learning what the map shows: the areas' names, the areas of each slot, and the backdrop."""
 
 import numpy as np
 import polars as pl
@@ -7,73 +7,133 @@ from polars import col
 
 from hailmap.advice.map_info import MapInfo
 from hailmap.advice.points import Points
+from hailmap.arrays import Bools
 from hailmap.errors import InputError
 from hailmap.features.city import City
 from hailmap.features.fares import by_origin, takings
+from hailmap.features.movement import cab_bit
 from hailmap.features.pooling import Pools
 from hailmap.geo.distance import distance_m
+from hailmap.geo.grid import STREETS
 from hailmap.geo.polygons import read_polygons
+from hailmap.geo.slots import SLOTS
 from hailmap.reading.parse.positions import position
 from hailmap.reading.poi_classes import CLASSES
 from hailmap.settings import Learning
 
-MIN_STREET_FIXES = 3
-"""Fewer could trace one cab's way to one door."""
-MAX_STREETS = 120_000
+MAX_SQUARES = 120_000
+"""The backdrop keeps at most this many squares, the busiest."""
+COUNTED_TRIPS = 0.5
+"""Tracks draw the backdrop if the cabs that they tell apart made this share of the trips."""
 LANDMARKS = {"lodging": 4, "transport": 2, "attractions": 3, "science_culture": 2, "food": 2}
 """A POI of such a class names an area from this many times as far away as another would."""
-DOOR_M = 15
+SETBACK_M = 15
+"""Added to each POI's distance, so that among very near ones the class decides."""
 NAME_LETTERS = 80
 
 
 def learn_map_info(city: City, points: Points, settings: Learning) -> MapInfo:
-    """Name the areas, value their fares, and pick the squares of the backdrop."""
+    """Name the areas, value their fares, and choose what may be drawn."""
     fares, basis = takings(city.activity.trips, settings.tariff)
-    streets = city.activity.streets.filter(col("fixes") >= MIN_STREET_FIXES)
-    streets = streets.top_k(MAX_STREETS, by=["fixes", "key"]).sort("key")
+    trip_value = by_origin(fares, city.task, Pools.of(*city.areas.centres))
+    backdrop = _backdrop(city)
     return MapInfo(
-        names=_names(city, points, settings.names),
-        trip_value=by_origin(fares, city.task, Pools.of(*city.areas.centres)).astype(np.float32),
+        names=_area_names(city, points, settings.names),
+        shown=_shared_in_slot(city),
+        trip_value=trip_value.astype(np.float32),
         basis=basis,
-        streets=streets["key"].to_numpy(),
-        street_counts=streets["fixes"].clip(upper_bound=2**16 - 1).cast(pl.UInt16).to_numpy(),
+        streets=backdrop["key"].to_numpy(),
+        street_counts=backdrop["cabs"].clip(upper_bound=2**16 - 1).cast(pl.UInt16).to_numpy(),
     )
 
 
-def _names(city: City, points: Points, polygons: str | None) -> list[str]:
-    """The landmark nearest to an area's busiest point, and the polygon that holds its centre."""
+def _shared_in_slot(city: City) -> Bools:
+    """Slots x areas: whether `min_cabs` cabs picked up there and then."""
+    pickups, areas = city.task.pickups, len(city.areas)
+    slot_and_area = pickups.slot.astype(np.int64) * areas + pickups.place
+    cabs = city.cabs.count(slot_and_area, SLOTS * areas)
+    return cabs.reshape(SLOTS, areas) >= city.min_cabs
+
+
+def _backdrop(city: City) -> pl.DataFrame:
+    """The `key` of each square that enough cabs used, sorted, and the number of those `cabs`."""
+    squares = _track_squares(city)
+    if squares is None:
+        squares = _trip_end_squares(city)
+    shared = squares.filter(col("cabs") >= city.min_cabs)
+    return shared.top_k(MAX_SQUARES, by=["cabs", "fixes", "key"]).sort("key")
+
+
+def _track_squares(city: City) -> pl.DataFrame | None:
+    """The squares of the tracks, with their `fixes` and `cabs`. None if cabs cannot be counted."""
+    streets = city.activity.streets
+    if "cab_bits" not in streets.columns or streets["cab_bits"].has_nulls():
+        return None  # Some days were prepared in format 1.
+    # A cab whose ID is renewed sets ever more bits, so those of such IDs count for nothing.
+    bit, lasting = cab_bit(city.activity.trips["driver"]).to_numpy(), city.cabs.lasting
+    counted = np.bitwise_or.reduce(bit[lasting]) & ~np.bitwise_or.reduce(bit[~lasting])
+    if np.mean((bit & counted) > 0) < COUNTED_TRIPS:
+        return None
+    cabs = (col("cab_bits") & pl.lit(int(counted), pl.UInt64)).bitwise_count_ones()
+    return streets.select("key", "fixes", cabs=cabs)
+
+
+def _trip_end_squares(city: City) -> pl.DataFrame:
+    """The squares where trips began or ended, with the count of those `fixes` and of `cabs`."""
+    trips = city.activity.trips
+    ends = np.concatenate([STREETS.locate(*position(trips, end)) for end in ("start_", "end_")])
+    keys, square, fixes = np.unique(ends, return_inverse=True, return_counts=True)
+    trip_of_end = np.tile(np.arange(trips.height), 2)
+    cabs = city.cabs.where(trip_of_end).count(square, len(keys))
+    return pl.DataFrame({"key": keys, "fixes": fixes, "cabs": cabs})
+
+
+def _area_names(city: City, points: Points, polygons: str | None) -> list[str]:
+    """Each area's landmark and district, as far as it has them."""
+    landmarks = {} if city.pois is None else _landmarks(city, city.pois, points)
+    districts = _districts(city, polygons) if polygons else {}
+    names = []
+    for area in range(len(city.areas)):
+        parts = [found[area] for found in (landmarks, districts) if area in found]
+        names.append(", ".join(map(_on_one_line, parts)))
+    return names
+
+
+def _on_one_line(name: str) -> str:
+    return " ".join(name.split())[:NAME_LETTERS]
+
+
+def _landmarks(city: City, pois: pl.DataFrame, points: Points) -> dict[int, str]:
+    """By area, the name of its POI that is nearest to its busiest point, or else to its centre."""
+    pois = pois.filter(col("name").str.strip_chars() != "")
+    area = city.areas.at(*position(pois))
+    pois, area = pois.filter(area >= 0), area[area >= 0]
+
+    busiest_point = points.of_area[area, 0]
+    metres = distance_m(*position(pois), *points.position(busiest_point, area, city.areas))
+    class_weights = np.array([*(LANDMARKS.get(name, 1) for name in CLASSES), 1])
+    weight = class_weights[pois["kind"].fill_null(len(CLASSES)).to_numpy()]
+    ranked = pois.with_columns(area=area, cost=(SETBACK_M + metres) / weight).sort("cost", "name")
+    return dict(ranked.group_by("area").agg(pl.first("name")).iter_rows())
+
+
+def _districts(city: City, path: str) -> dict[int, str]:
+    """By area, the name of the polygon that holds its centre."""
+    shapes, names = named_polygons(path)
     lats, lons = city.areas.centres
-    parts: list[list[str]] = [[] for _ in lats]
-    if city.pois is not None:
-        # Clusters are found densest first, so an area's first point is its busiest.
-        door = points.of_area[:, 0]
-        lat, lon = (np.append(x, 0)[door] for x in (points.lat, points.lon))
-        lat, lon = np.where(door < 0, [lats, lons], [lat, lon])
-        pois = city.pois.filter(col("name").str.strip_chars() != "")
-        area = city.areas.at(*position(pois))
-        fame = np.array([*(LANDMARKS.get(name, 1) for name in CLASSES), 1])
-        kind = pois["kind"].fill_null(len(CLASSES)).to_numpy()
-        away = (DOOR_M + distance_m(*position(pois), lat[area], lon[area])) / fame[kind]
-        best = pois.with_columns(area=area, away=away).filter(col("area") >= 0)
-        for number, name in best.sort("away", "name").group_by("area").agg(pl.first("name")).rows():
-            parts[number].append(name)
-    if polygons:
-        shapes, names = named_polygons(polygons)
-        inside = shapely.STRtree(shapes).query(shapely.points(lons, lats), "intersects")
-        for number, shape in dict(inside.T.tolist()).items():
-            parts[number].append(names[shape])
-    return [", ".join(" ".join(part.split())[:NAME_LETTERS] for part in one) for one in parts]
+    pairs = shapely.STRtree(shapes).query(shapely.points(lons, lats), "intersects")
+    return {area: names[shape] for area, shape in pairs.T.tolist()}
 
 
 def named_polygons(path: str) -> tuple[np.ndarray, list[str]]:
-    """The name is the property called so, or else the text property with the most values."""
+    """Read polygons and their names: the property `name`, or else the most varied text."""
     shapes, properties = read_polygons(path)
     texts = {
-        key: [x or "" for x in values]
+        key: [str(value or "") for value in values]
         for key, values in properties.items()
         if values.dtype == object
     }
     if not texts:
         raise InputError(f"{path}: its polygons have no text property. Give each a name.")
-    best = max(texts, key=lambda key: (key.lower() == "name", len(set(map(str, texts[key])))))
-    return shapes, list(map(str, texts[best]))
+    best = max(texts, key=lambda key: (key.lower() == "name", len(set(texts[key]))))
+    return shapes, texts[best]

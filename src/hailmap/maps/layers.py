@@ -7,25 +7,36 @@ import numpy as np
 from hailmap.advice.model import Model
 from hailmap.advice.notes import THIN_PICKUPS
 from hailmap.arrays import Floats, Ints
+from hailmap.features.task import ANYONE
 from hailmap.geo.grid import STREETS
 from hailmap.geo.slots import SLOTS
 
 MAP_AREAS = 6000
-STANDS = 3
+"""The page draws at most this many areas, the busiest."""
+STANDS_A_SLOT = 3
+STAND_PICKUPS = 2 * THIN_PICKUPS
+"""A best stand has at least this many pick-ups in its slot."""
 OUTLINE_DEGREES = 0.0001
+"""Outlines are simplified to about this precision."""
+VIEW_QUANTILES = (0.06, 0.97)
+"""The page opens on this part of the busy areas' latitudes and longitudes."""
+SHADES = 4
+"""As many as `static/layers.js` has colours for."""
 
 
 def layers(model: Model) -> dict[str, Floats]:
-    """Slots x areas, NaN where there is nothing to tell."""
-    seen = np.where(model.advisable & (model.counts.pickups > 0), 1, np.nan)
-    found = {"pickups": seen * model.counts.pickups / np.maximum(model.counts.days, 1)[:, None]}
+    """Each layer's values, as slots x areas. NaN marks an area that is not shown in a slot."""
+    days = np.maximum(model.counts.days, 1)
+    values: dict[str, Floats] = {"pickups": model.counts.pickups / days[:, None]}
     if model.waits:
-        found["wait"] = seen * model.waits.stay_min
-    return found | {"trip_value": seen * model.map_info.trip_value}
+        values["wait"] = model.waits.stay_min
+    values["trip_value"] = model.map_info.trip_value
+    shown = model.advisable & model.map_info.shown
+    return {name: np.where(shown, table, np.nan) for name, table in values.items()}
 
 
 def outlines(model: Model, area: Ints) -> list[dict[str, Any]]:
-    """GeoJSON geometries."""
+    """The outlines of some areas, as GeoJSON geometries."""
     import shapely
 
     shapes = model.areas.tiling.outlines(model.areas.keys[area])
@@ -35,80 +46,93 @@ def outlines(model: Model, area: Ints) -> list[dict[str, Any]]:
 
 
 def geojson(model: Model, layer: str, slot: int) -> dict[str, Any]:
+    """One layer in one slot, as a GeoJSON feature for each area that is shown."""
     values = layers(model)[layer][slot]
-    area = np.flatnonzero(np.isfinite(values))
+    shown = np.flatnonzero(np.isfinite(values))
+    ids, shapes = model.areas.names(shown), outlines(model, shown)
     features = [
         {
             "type": "Feature",
-            "geometry": outline,
+            "geometry": shape,
             "properties": {
-                "area": key,
-                "name": model.map_info.names[n] or None,
-                "value": round(float(values[n]), 2),
+                "area": area_id,
+                "name": model.map_info.names[area] or None,
+                "value": round(float(values[area]), 2),
             },
         }
-        for n, key, outline in zip(
-            area, model.areas.names(area), outlines(model, area), strict=True
-        )
+        for area, area_id, shape in zip(shown, ids, shapes, strict=True)
     ]
     return {"type": "FeatureCollection", "features": features}
 
 
 def map_data(model: Model) -> dict[str, Any]:
     """Everything that the page draws, for all slots."""
-    counts = model.counts.pickups.sum(0) * model.advisable
-    area = np.sort(np.argsort(-counts, kind="stable")[: min(MAP_AREAS, np.count_nonzero(counts))])
-    lats, lons = model.areas.centres
-    busy = np.repeat(
-        np.arange(len(counts)),
-        np.ceil(counts / counts.max(initial=1) * 100).astype(int) * (counts > counts.mean()),
-    )
-    busy = busy if len(busy) else np.arange(len(counts))
-    street_lat, street_lon = (
-        np.rint(x * 1e5).astype(int) for x in STREETS.centre(model.map_info.streets)
-    )
-    shade = (
-        np.argsort(np.argsort(model.map_info.street_counts, kind="stable"))
-        * 4
-        // max(len(street_lat), 1)
-    )
+    pickups = model.counts.pickups.sum(0) * model.advisable
+    busiest = np.argsort(-pickups, kind="stable")[:MAP_AREAS]
+    drawn = np.sort(busiest[pickups[busiest] > 0])
     return {
         "timezone": model.clock.timezone,
         "generated": model.facts.get("generated", False),
         "basis": model.map_info.basis,
-        "view": np.quantile([lats[busy], lons[busy]], [0.06, 0.97], axis=1).tolist(),
-        "areas": model.areas.names(area),
-        "names": [model.map_info.names[n] for n in area],
-        "outlines": outlines(model, area),
-        "layers": {name: _listed(table[:, area]) for name, table in layers(model).items()},
-        # Steps from the square before, in hundred-thousandths of a degree, are short to write.
-        "streets": [np.diff(x, prepend=0).tolist() for x in (street_lat, street_lon)],
-        "shades": shade.tolist(),
+        "view": _first_view(model, pickups),
+        "areas": model.areas.names(drawn),
+        "names": [model.map_info.names[area] for area in drawn],
+        "outlines": outlines(model, drawn),
+        "layers": {name: _as_lists(table[:, drawn]) for name, table in layers(model).items()},
+        "streets": [_steps(degrees) for degrees in STREETS.centre(model.map_info.streets)],
+        "shades": _shades(model.map_info.street_counts),
     }
 
 
-def _listed(table: Floats) -> list[list[float]]:
+def _first_view(model: Model, pickups: Ints) -> list[list[float]]:
+    """The south-west and north-east corners of a box around most of the pick-ups."""
+    is_busy = pickups >= pickups.mean()
+    percent_of_busiest = np.ceil(100 * pickups / pickups.max(initial=1)).astype(int)
+    weights = is_busy * np.maximum(percent_of_busiest, 1)
+    positions = np.repeat(model.areas.centres, weights, axis=1)
+    return np.quantile(positions, VIEW_QUANTILES, axis=1).tolist()
+
+
+def _as_lists(table: Floats) -> list[list[float]]:
+    """A layer for JSON, where 0 stands for NaN."""
     return np.nan_to_num(table.astype(float)).round(2).tolist()
 
 
+def _steps(degrees: Floats) -> list[int]:
+    """Each value less the one before, in hundred-thousandths. These are short to write."""
+    rounded = np.rint(degrees * 1e5).astype(int)
+    return np.diff(rounded, prepend=0).tolist()
+
+
+def _shades(counts: Ints) -> list[int]:
+    """The shade of each backdrop square: 0 for the quietest quarter, 3 for the busiest."""
+    quieter_squares = np.sort(counts).searchsorted(counts)
+    return (SHADES * quieter_squares // max(len(counts), 1)).tolist()
+
+
 def best_stands(model: Model) -> list[list[dict[str, Any]]]:
-    """For each slot, the quickest well-observed areas; without searches, the busiest."""
-    found, stands = layers(model), []
-    cost = np.where(
-        model.counts.pickups >= 2 * THIN_PICKUPS, found.get("wait", -found["pickups"]), np.nan
-    )
+    """For each slot, the well-observed areas with the shortest wait, or else the most pick-ups."""
+    values = layers(model)
+    cost = values["wait"] if model.waits else -values["pickups"]
+    cost = np.where(model.counts.pickups >= STAND_PICKUPS, cost, np.nan)
+    stands = []
     for slot in range(SLOTS):
-        area = np.argsort(cost[slot], kind="stable")[: min(STANDS, np.isfinite(cost[slot]).sum())]
-        point = model.points.ranked(0 * area, 0 * area + slot, area)[:, 0]
-        stands.append(
-            [
-                {
-                    "name": model.map_info.names[n] or key,
-                    "lat": model.points.lat[p] if p >= 0 else model.areas.centres[0][n],
-                    "lon": model.points.lon[p] if p >= 0 else model.areas.centres[1][n],
-                    **{name: table[slot, n] for name, table in found.items()},
-                }
-                for n, p, key in zip(area, point, model.areas.names(area), strict=True)
-            ]
-        )
+        best = np.argsort(cost[slot], kind="stable")[:STANDS_A_SLOT]  # NaN sorts last.
+        best = best[np.isfinite(cost[slot, best])]
+        stands.append(_stands(model, values, slot, best))
     return stands
+
+
+def _stands(model: Model, values: dict[str, Floats], slot: int, best: Ints) -> list[dict[str, Any]]:
+    """Describe some areas in one slot: the name, the best point and each layer's value."""
+    points = model.points.ranked(np.full_like(best, ANYONE), np.full_like(best, slot), best)
+    lats, lons = model.points.position(points[:, 0], best, model.areas)
+    return [
+        {
+            "name": model.map_info.names[area] or area_id,
+            "lat": lat,
+            "lon": lon,
+            **{name: table[slot, area] for name, table in values.items()},
+        }
+        for area, area_id, lat, lon in zip(best, model.areas.names(best), lats, lons, strict=True)
+    ]

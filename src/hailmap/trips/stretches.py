@@ -58,7 +58,7 @@ def legs_of(fixes: pl.DataFrame, searches: pl.DataFrame | None = None) -> pl.Laz
             .with_columns(search=pl.when(col("row") <= col("end_row")).then("search"))
         )
     names = ("search", "time", "from_lat", "from_lon", "lat", "lon", "leg_s", "leg_m")
-    return legs.filter(~col("cut")).select(names)
+    return legs.filter(~col("cut")).select("driver", *names)
 
 
 def spanned(firsts: pl.DataFrame, lasts: pl.DataFrame) -> pl.DataFrame:

@@ -83,6 +83,7 @@ class WaitsEntry(Entry):
 
 class MapEntry(Entry):
     names: list[str]
+    shown: Array
     trip_value: Array
     basis: Literal["tariff", "recorded fares", "occupied minutes"]
     streets: Array

@@ -63,7 +63,7 @@ def _from_format_1(contents: Contents) -> dict[str, Any]:
         "demand": _tagged(model["demand"]),
         "points": points | {"scorer": _tagged(points["scorer"])},
         "waits": waits and waits | {"roads": waits["roads"]["items"]},
-        "map": atlas,
+        "map": atlas | {"shown": model["pickups"] > 0},
         "inferred": "stay" in facts["evidence"],
         "facts": facts,
     }

@@ -89,6 +89,7 @@ def _manifest(model: ModelParts) -> Manifest:
         waits=_waits_entry(model.waits) if model.waits else None,
         map=entries.MapEntry(
             names=info.names,
+            shown=info.shown,
             trip_value=info.trip_value,
             basis=info.basis,
             streets=info.streets,
@@ -111,7 +112,9 @@ def _model(stored: Manifest, kind: type[M]) -> M:
         demand=from_tree(stored.demand),
         points=Points(points.lat, points.lon, points.of_area, from_tree(points.scorer)),
         waits=_waits(stored.waits) if stored.waits else None,
-        map_info=MapInfo(info.names, info.trip_value, info.basis, info.streets, info.street_counts),
+        map_info=MapInfo(
+            info.names, info.shown, info.trip_value, info.basis, info.streets, info.street_counts
+        ),
         inferred=stored.inferred,
         facts=stored.facts,
     )
