@@ -74,7 +74,7 @@ def didi(folder: str, days: str, drivers: str | int = DRIVERS) -> None:
 def repeat(traces: str, path: str, times: str) -> None:
     """One CSV in time order. Each copy follows the last by whole weeks; the last may be partial."""
     fixes = pl.concat(open_inputs(traces, Reading()).batches()).sort("time")
-    fixes = fixes.select("driver", "time", "lat", "lon", pl.col("occupied").cast(pl.Int8))
+    fixes = fixes.select("driver", "time", "lat", "lon", occupied=pl.col("status").cast(pl.Int8))
     shift_s = ((fixes["time"][-1] - fixes["time"][0]) // WEEK_S + 1) * WEEK_S
     with Path(path).open("wb") as file:
         for copy, first in enumerate(

@@ -34,7 +34,7 @@ def matched(these: pl.DataFrame, those: pl.DataFrame) -> float:
 def main(traces: str, first_day: str = "1990-01-01") -> None:
     inputs = open_inputs(traces, Reading())
     time = pl.from_epoch("time").dt.replace_time_zone("UTC").dt.convert_time_zone(inputs.timezone)
-    fixes = pl.concat(inputs.batches()).select("driver", time, "lat", "lon", "occupied")
+    fixes = pl.concat(inputs.batches()).select("driver", time, "lat", "lon", occupied="status")
     fixes = fixes.filter(col("time").dt.date() >= date.fromisoformat(first_day))
     true, inferred = (hailmap.extract_trips(f).trips for f in (fixes, fixes.drop("occupied")))
     guessed = fixes.sample(inferred.height, seed=0).select(

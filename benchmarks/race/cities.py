@@ -42,7 +42,7 @@ def fixes_of(name):
 
 def read(source):
     fixes = pl.concat(open_inputs(source, Reading()).batches()).sort("time")
-    return fixes.select("driver", "time", "lat", "lon", col("occupied").cast(pl.Int8))
+    return fixes.select("driver", "time", "lat", "lon", occupied=col("status").cast(pl.Int8))
 
 
 def prepare(name, folder):

@@ -16,6 +16,7 @@ from hailmap.validation import Converted, declared, validated
 File = Converted[str | None, os.PathLike[str]]
 Date = Converted[str | None, datetime.date]
 Names = Converted[tuple[str, ...] | None, Sequence[str]]
+Codes = Converted[str | None, int | Sequence[str | int]]
 Datum = Literal["wgs84", "gcj02", "bd09"]
 Goal = Literal["wait", "earnings", "demand"]
 Tariff = tuple[float, float, float]
@@ -145,9 +146,11 @@ class Format(Options):
 class Content(Format):
     """How to read one file of fixes or trips."""
 
-    occupied: Converted[str | None, int | Sequence[str | int]] = reading(
-        None, "The status values that mean occupied: '1,3'."
-    )
+    occupied: Codes = reading(None, "All the status values that mean occupied: '1,3'.")
+    vacant: Codes = reading(None, "All the status values that mean that a cab can be hailed.")
+    booked: Codes = reading(None, "Status values that mean on the way to a job.")
+    off: Codes = reading(None, "Status values that mean off duty, or on a break.")
+    street: Codes = reading(None, "The job types that are street hails. All others are booked.")
     datum: Datum | None = reading(
         None, "The file's datum. Default: wgs84, or that of a known layout.", parse=_datum
     )

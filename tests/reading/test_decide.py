@@ -84,21 +84,21 @@ def test_data_that_lacks_a_role_is_refused_and_not_skipped(write, read):
 )
 def test_statuses(write, read, name, statuses):
     write(f"driver,time,lat,lon,{name}", *with_statuses(statuses))
-    assert read()["occupied"].to_list() == [False, True]
+    assert read()["status"].to_list() == [False, True]
 
 
 def test_codes_that_show_only_after_the_first_rows_need_the_option(write, read):
     write(HEADER, *with_statuses("1" * 3000 + "2" * 100))
     with pytest.raises(InputError, match=r"day\.csv: column 5 \('status'\).*--occupied"):
         read()
-    assert read(occupied="2")["occupied"].sum() == 100
+    assert read(occupied="2")["status"].sum() == 100
     with pytest.raises(InputError, match="never holds '7'"):
         read(occupied="7")
 
 
 def test_a_rare_odd_status_is_unreadable(write, read):
     write(HEADER, *with_statuses("0101?x0"))
-    assert read()["occupied"].to_list() == [False, True, False, True, None, None, False]
+    assert read()["status"].to_list() == [False, True, False, True, None, None, False]
 
 
 def test_an_open_date_order_is_refused(write, read):

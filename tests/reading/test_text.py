@@ -65,7 +65,7 @@ def test_chinese_in_gbk(tmp_path):
 def test_a_file_longer_than_what_is_sampled(tmp_path, encoding):
     content = "车牌,时间,纬度,经度,状态\n" + "粤B12345,1700000000,22.682,113.796,重车\n" * 3000
     fixes = read(tmp_path, content.encode(encoding))
-    assert fixes.group_by("driver", "occupied").len().rows() == [("粤B12345", True, 3000)]
+    assert fixes.group_by("driver", "status").len().rows() == [("粤B12345", True, 3000)]
 
 
 @pytest.mark.parametrize("block_bytes", [150, 1 << 20])
@@ -86,7 +86,7 @@ def test_every_line_gives_a_row_with_its_number(tmp_path, monkeypatch, block_byt
         'A,1700000006,"37.7',
     ]
     fixes = read(tmp_path, "\n".join(lines).encode())
-    assert fixes.select("line", "driver", "lat", "occupied").rows() == [
+    assert fixes.select("line", "driver", "lat", "status").rows() == [
         (3, "A", 37.771, False),
         (4, None, None, None),
         (5, "A", 37.772, True),

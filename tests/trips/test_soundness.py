@@ -45,7 +45,7 @@ def test_a_sheet_with_half_its_dates_swapped_is_refused(tmp_path):
 
 def test_unknown_statuses_get_no_guess_to_paste(tmp_path):
     (tmp_path / "a.csv").write_text(rows("2008-05-24", ("fri", "optaget")))
-    with pytest.raises(hailmap.InputError, match="with --occupied, with commas"):
+    with pytest.raises(hailmap.InputError, match="with --occupied, --vacant, --booked"):
         open_inputs(tmp_path, Reading())
 
 

@@ -20,7 +20,7 @@ from hailmap.geo.tiling import Tiling
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
 from hailmap.settings import Preparing, Settings
-from hailmap.trips.checks import check_sound
+from hailmap.trips.checks import BOOKED_TRIP, check_sound
 from hailmap.trips.engines.job import open_job
 from hailmap.trips.stretches import Stretches, in_order
 from hailmap.trips.tally import Tally
@@ -54,6 +54,7 @@ class Activity:
     clock: Clock
     tally: Tally
     trips: pl.DataFrame
+    """Without those that were booked, which show no demand on the street."""
     searches: pl.DataFrame
     vacancy: pl.DataFrame
     traffic: pl.DataFrame
@@ -103,10 +104,12 @@ def summarise(
     searches = bucket.searches.with_columns(tracked=bucket.tracked)
     trips = bucket.trips
     outside = tiling.locate(trips["start_lat"].to_numpy(), trips["start_lon"].to_numpy()) < 0
+    unwanted = {
+        "trip from outside the zones": pl.lit(pl.Series(outside)),
+        BOOKED_TRIP: col("booked"),
+    }
     return {
-        "trips": tally.set_aside(
-            trips, {"trip from outside the zones": pl.lit(pl.Series(outside))}
-        ),
+        "trips": tally.set_aside(trips, unwanted).drop("booked"),
         "searches": movement.with_paths(searches, search_legs)
         if detail >= Detail.PATHS
         else searches,

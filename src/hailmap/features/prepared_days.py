@@ -174,6 +174,8 @@ def _carried(folder: Path, index: Index, inputs: Inputs) -> Iterator[pl.DataFram
     hashes = _format_1_orders(inputs) if migrating else {}
     for name in index.carried:
         rows = _read(folder, name)
+        if "occupied" in rows:  # Format 1 knew only two statuses.
+            rows = rows.cast({"occupied": pl.UInt8}).rename({"occupied": "status"})
         yield (
             rows.with_columns(col("order").replace(hashes)) if hashes and "order" in rows else rows
         )

@@ -1,7 +1,6 @@
 """The fleet state: each cab's last position, status and advice."""
 
 from collections.abc import Iterable, Sequence
-from enum import IntEnum
 from threading import RLock
 from typing import Any
 
@@ -11,22 +10,13 @@ from numpy.typing import ArrayLike
 from hailmap.arrays import Ints
 from hailmap.fleet.queries import Destinations, Queries
 from hailmap.ids import unpadded
+from hailmap.status import Status
 
 MEMORY_S = 1800
 """A cab that was neither seen nor advised within this time of the present does not count."""
 FIRST_ROWS = 256
 MAX_ROWS = 2**18
 """Beyond this many cabs, those that were heard of longest ago are forgotten."""
-
-
-class Status(IntEnum):
-    """What a cab is doing. Only a vacant one can be hailed."""
-
-    VACANT = 0
-    OCCUPIED = 1
-    BOOKED = 2
-    OFF = 3
-
 
 CAB = np.dtype(
     [

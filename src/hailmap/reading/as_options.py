@@ -8,7 +8,7 @@ from typing import Any
 
 from hailmap.reading.formats.table import title
 from hailmap.reading.inputs import InputFile, Inputs
-from hailmap.reading.layout.by_name import ABSENT, given_roles
+from hailmap.reading.layout.by_name import ABSENT, JOB_ROLES, given_roles, named_roles
 from hailmap.reading.layout.units import unit_name
 from hailmap.reading.parse.vocabulary import UNITS_M, UNITS_S, plain
 from hailmap.settings import Reading
@@ -46,7 +46,11 @@ def _decided_settings(file: InputFile, settings: Reading) -> dict[str, Any]:
     decided = {
         "columns": ",".join(f"{role}={column}" for role, column in roles.items()),
         "datum": layout.datum,
-        "occupied": layout.occupied,
+        "occupied": settings.occupied,
+        "vacant": settings.vacant,
+        "booked": settings.booked,
+        "off": settings.off,
+        "street": layout.job_codes and layout.job_codes.street,
         "date_order": layout.date_order,
         "time_format": layout.time_format,
         "date": settings.date,
@@ -70,12 +74,15 @@ def _column_name(file: InputFile, column: str) -> str:
 def _remarks(file: InputFile, settings: Reading) -> tuple[str, ...]:
     layout = file.layout
     driverless = "driver" not in layout.roles
+    job_column = named_roles(file.table, JOB_ROLES, given_roles(file.table, settings.columns))
+    unused_jobs = not layout.job_codes and set(job_column.values()) - {ABSENT}
     remarks = {
         "no header": not layout.header,
         "each file is one driver": driverless and layout.kind == "fixes",
         "no driver IDs": driverless and layout.kind == "trips",
         "dates from the file names": layout.times[0].needs_day and not settings.date,
         "times in UTC, as the header says": layout.times[0].utc,
+        "job types not understood, so not used: see --street": unused_jobs,
         "decimal commas": layout.decimal == ",",
     }
     return tuple(remark for remark, holds in remarks.items() if holds)

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePath
 
 import polars as pl
+import polars.selectors as cs
 
 from hailmap.errors import InputError
 from hailmap.geo.clock import DAY_S
@@ -14,7 +16,7 @@ from hailmap.geo.zones import Zones
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.open_table import nothing_usable, open_tables
 from hailmap.reading.formats.sources import Input
-from hailmap.reading.formats.table import BATCH_ROWS, NO_POSITIONS, Table
+from hailmap.reading.formats.table import BATCH_ROWS, NO_POSITIONS, Table, label
 from hailmap.reading.layout.by_value import median_degrees
 from hailmap.reading.layout.decide import decide_layouts
 from hailmap.reading.layout.layout import Layout
@@ -23,6 +25,7 @@ from hailmap.reading.parse.positions import on_the_globe
 from hailmap.reading.parse.schemas import BARE_FIX, FIX, ORDER_FIX, TRIP_RECORD
 from hailmap.reading.parse.values import as_amount, as_id, as_metres, as_order, as_seconds
 from hailmap.settings import Reading
+from hailmap.status import Status
 
 STAGE = "Reading"
 LOCATING_FILES = 5
@@ -89,18 +92,21 @@ class Inputs:
             layout = file.layout
             common = _common_columns(cells, layout, self.zones)
             if layout.kind == "trips":
-                yield _trips(cells, common, layout, self.timezone)
+                trips = _trips(cells, common, layout, self.timezone)
+                yield _with_booked(trips, cells, self.files)
             else:
                 fixes = _fixes(cells, common, self.files, self.timezone)
+                fixes = _with_booked(fixes, cells, self.files)
                 fixes, repeated = daylight_saving.set_aside_repeats(fixes)
                 if repeated.height:
                     repeats.setdefault(layout.evidence, []).append(repeated)
                 if fixes.height:
-                    yield fixes.select(SCHEMAS[layout.evidence].names())
+                    yield _in_schema(fixes, layout.evidence)
             done += cells.height
             progress(STAGE, done, max(self.rows_estimate, done + 1))
         for evidence, parts in repeats.items():
-            yield daylight_saving.settle_repeats(pl.concat(parts)).select(SCHEMAS[evidence].names())
+            settled = daylight_saving.settle_repeats(pl.concat(parts, how="diagonal"))
+            yield _in_schema(settled, evidence)
         progress(STAGE, done, done)
 
     def _joined_chunks(self, numbers: Iterable[int]) -> Iterator[tuple[InputFile, pl.DataFrame]]:
@@ -178,22 +184,43 @@ def _common_columns(
 def _fixes(
     cells: pl.DataFrame, common: dict[str, pl.Series], files: list[InputFile], timezone: str
 ) -> pl.DataFrame:
-    first = files[cells["file"][0]]
-    layout = first.layout
+    layout = files[cells["file"][0]].layout
     times = layout.times[0].read(cells, layout.date_order, layout.time_format)
     early, late = daylight_saving.readings(times, timezone)
     fixes = pl.DataFrame(common | {"time": early, "late": late})
-    if layout.evidence == "stay":
-        return fixes
     if layout.evidence == "order":
         return fixes.with_columns(order=as_order(cells[layout.roles["order"]]))
-    try:
-        return fixes.with_columns(occupied=layout.statuses(first.table, cells))
-    except InputError:
-        # Name the file at fault, which need not be the first.
-        for (index,), rows in cells.group_by("file", maintain_order=True):
-            layout.statuses(files[index].table, rows)
-        raise
+    if layout.status_codes:
+        column = layout.status_column
+        where = partial(_at_fault, cells, files, column)
+        return fixes.with_columns(status=layout.status_codes.read(cells[column], where))
+    return fixes
+
+
+def _with_booked(rows: pl.DataFrame, cells: pl.DataFrame, files: list[InputFile]) -> pl.DataFrame:
+    """Add `booked` to the fixes or trips made of `cells`, if a column tells it."""
+    layout = files[cells["file"][0]].layout
+    codes = layout.job_codes
+    if codes is None:
+        return rows
+    column = layout.roles[codes.role]
+    timed = rows["start_time" if layout.kind == "trips" else "time"].is_not_null()
+    booked = codes.read(cells[column], partial(_at_fault, cells, files, column), usable=timed)
+    if codes.role == "booked" and layout.status_codes:
+        # Unlike a job type, which may be that of the last job, this says what the cab is doing now.
+        on_the_way = booked & (rows["status"] == Status.VACANT)
+        rows = rows.with_columns(rows["status"].set(on_the_way.fill_null(False), Status.BOOKED))
+    return rows.with_columns(booked=booked)
+
+
+def _at_fault(cells: pl.DataFrame, files: list[InputFile], column: str, faulty: pl.Series) -> str:
+    """Name a column, and the file of the first faulty row. The cells may be of several files."""
+    table = files[cells["file"][faulty.arg_max() or 0]].table
+    return f"{table.name}: {label(table, column)}"
+
+
+def _in_schema(fixes: pl.DataFrame, evidence: str) -> pl.DataFrame:
+    return fixes.select(*SCHEMAS[evidence], cs.by_name("booked", require_all=False))
 
 
 def _trips(

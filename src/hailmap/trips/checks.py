@@ -7,16 +7,23 @@ from hailmap.ids import unpadded
 from hailmap.trips.tally import Tally, account
 
 TOO_FAST_SHARE, TOO_FAST_ROWS = 0.2, 100
+BOOKED_TRIP = "booked trip"
 
 
 def nothing_left(name: str, tally: Tally) -> InputError:
     """The error for an input that gave no trips."""
-    remedy = (
-        "Give every row its driver's ID."
-        if tally.rejected["no driver"] > tally.kept
-        else "Give data that shows both ends of some trips, or set --columns or --occupied if the "
-        "file was misread."
-    )
+    if tally.rejected["no driver"] > tally.kept:
+        remedy = "Give every row its driver's ID."
+    elif tally.stretches[BOOKED_TRIP]:
+        remedy = (
+            "Only street hails are learned from. Check --street and --booked, or give --columns "
+            "job_type=none,booked=none to learn from jobs of every type."
+        )
+    else:
+        remedy = (
+            "Give data that shows both ends of some trips, or set --columns or --occupied if the "
+            "file was misread."
+        )
     return InputError(f"{name}: no trips found ({'; '.join(account(tally.summary()))}). {remedy}")
 
 

@@ -28,8 +28,8 @@ def drop_impossible(rows: pl.DataFrame, ends: list[str], tally: Tally) -> pl.Dat
         col(e + name).is_null() for e in ends for name in ("lat", "lon")
     )
     tests["no driver"] = col("driver").is_null()
-    if "occupied" in values:
-        tests["unreadable status"] = col("occupied").is_null()
+    if "status" in values:
+        tests["unreadable status"] = col("status").is_null()
     tests["impossible position"] = pl.any_horizontal(
         impossible_position(col(f"{e}lat"), col(f"{e}lon")) for e in ends
     )
@@ -103,7 +103,9 @@ def _one_a_second(fixes: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     tied = fixes.select(repeat | repeat.shift(-1, fill_value=False)).to_series()
     if tied.any():
         order = fixes.with_row_index("row").filter(tied)
-        ranked = order.sort("key", cs.matches("^(occupied|order)$"), "lat", "lon", *ORIGIN)["row"]
+        ranked = order.sort("key", cs.matches("^(status|order|booked)$"), "lat", "lon", *ORIGIN)[
+            "row"
+        ]
         fixes = fixes[pl.int_range(fixes.height, eager=True).scatter(order["row"], ranked)]
     return tally.reject(fixes, {"duplicate": repeat})
 
@@ -132,7 +134,7 @@ def clean_trips(
     identity += ["distance_m", "fare"]
     seconds = col("end_time") - col("start_time")
     straight_m = distance_m(col("start_lat"), col("start_lon"), col("end_lat"), col("end_lon"))
-    records = records.sort(*identity, *ORIGIN)
+    records = records.sort(*identity, "booked", *ORIGIN)
     records = tally.reject(
         records,
         {

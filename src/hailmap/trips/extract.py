@@ -42,6 +42,8 @@ def extract_trips(source: Input, *, progress: Progress = silent, **options: Any)
     )
     if "stay" in tally.evidence:
         trips = trips.with_columns(inferred=True)
+    if not trips["booked"].any():
+        trips = trips.drop("booked")
     return Extracted(trips if trips["fare"].count() else trips.drop("fare"), searches, tally)
 
 

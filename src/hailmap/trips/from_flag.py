@@ -1,11 +1,19 @@
-"""Trips and searches from traces that show both states, by an occupancy flag or an order ID."""
+"""Trips and searches from traces that show vacant cabs too, by a status or an order ID."""
 
 import polars as pl
 from polars import col
 
 from hailmap.geo.distance import distance_m
 from hailmap.settings import Cleaning
-from hailmap.trips.stretches import SEARCH_COLUMNS, WALKING_M_S, Stretches, as_trips, legs_of
+from hailmap.status import Status
+from hailmap.trips.stretches import (
+    SEARCH_COLUMNS,
+    UNTIL_BOOKED,
+    WALKING_M_S,
+    Stretches,
+    as_trips,
+    legs_of,
+)
 from hailmap.trips.tally import Tally
 
 NON_STOP_M_S = 15.0
@@ -17,17 +25,20 @@ QUEUE_M = 1000
 """A cab that picks up this near to where it fell silent may have been queuing."""
 
 UNCUT = col("silences") == 0
+BOOKED = col("status") == Status.BOOKED
+OFF = col("status") == Status.OFF
+CHANGES = col("first") | (col("state") != col("state").shift())
 
 
 def from_flag(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Stretches:
     """Cut clean fixes into stretches, from the first fix in one state to the first in the next."""
-    state = col("order") if "order" in fixes.columns else col("occupied").cast(pl.UInt8)
-    fixes = fixes.with_columns(state=state, occupied=state != 0)
+    fixes = _with_states(fixes)
     measured = fixes.with_row_index("row").with_columns(
         odometer_m=col("leg_m").cum_sum(), cuts=col("cut").cum_sum()
     )
     stretches = _without_flicker(_changes(measured), settings, tally)
-    stretches = _with_queues(stretches, fixes)
+    stretches = _with_bookings(_with_queues(stretches, fixes))
+    stretches = tally.set_aside(stretches, {"on the way to a job": BOOKED, "off duty": OFF})
 
     # Meters sleep in a queue, so a cab that wakes occupied where it stood has picked up there.
     woke = col("occupied") & (col("leg_m") < STOOD_M) & (col("leg_s") <= settings.max_search_s)
@@ -45,23 +56,58 @@ def from_flag(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Stretche
         stretches.filter(~col("occupied")),
         {
             "vacant with an unseen end": unseen,
+            UNTIL_BOOKED: col("until_booked"),
+            "vacant until off duty": col("until_off"),
             "break": (~UNCUT & (col("queue_s") == 0)) | (col("seconds") > settings.max_search_s),
         },
     )
+    # Where a driver goes off duty says nothing about the streets, and is private.
+    on_duty = fixes.with_columns(cut=col("cut") | OFF | OFF.shift(fill_value=False))
     return Stretches(
         as_trips(trips),
         searches.select(*SEARCH_COLUMNS, "queue_s"),
-        legs_of(fixes, searches),
+        legs_of(on_duty, searches),
         tracked=True,
     )
 
 
+def _with_states(fixes: pl.DataFrame) -> pl.DataFrame:
+    """Add `status`, `occupied`, and `state`, which also tells one order from the next.
+
+    An occupied fix becomes `booked` if any fix of its stretch is.
+    """
+    if "order" in fixes.columns:
+        fixes = fixes.with_columns(state="order", status=(col("order") != 0).cast(pl.UInt8))
+    else:
+        fixes = fixes.with_columns(state="status")
+    fixes = fixes.with_columns(occupied=col("status") == Status.OCCUPIED)
+    if not fixes["booked"].any():
+        return fixes
+    return fixes.with_columns(booked=col("occupied") & col("booked").any().over(CHANGES.cum_sum()))
+
+
+def _with_bookings(stretches: pl.DataFrame) -> pl.DataFrame:
+    """Mark the trips that follow a drive to a job as `booked`, and how each stretch ends."""
+    after_booking = col("occupied") & ~col("first") & BOOKED.shift(fill_value=False)
+    return stretches.with_columns(
+        booked=col("booked") | after_booking,
+        until_booked=_following(BOOKED | col("booked")),
+        until_off=_following(OFF),
+    )
+
+
 def _without_flicker(stretches: pl.DataFrame, settings: Cleaning, tally: Tally) -> pl.DataFrame:
-    """Join the stretches that cannot be real to their neighbours, the vacant ones first."""
+    """Join the stretches that cannot be real to their neighbours, the occupied ones last."""
     inner = ~col("first") & UNCUT
     brief = col("seconds") < settings.flicker_s
+    # A brief booking between vacant and occupied is real: the passenger was near.
+    interrupts = col("state").shift() == col("state").shift(-1)
+    other_tests = {"booked or off flicker": inner & (BOOKED | OFF) & brief & interrupts}
+    stretches = _changes(tally.set_aside(stretches, other_tests))
+
     non_stop = (col("seconds") < NON_STOP_S) & (col("distance_m") > NON_STOP_M_S * col("seconds"))
-    vacant_tests = {"vacant flicker": inner & ~col("occupied") & (brief | non_stop)}
+    before_trip = (col("status") == Status.VACANT) & col("occupied").shift(-1)
+    vacant_tests = {"vacant flicker": inner & before_trip & (brief | non_stop)}
     stretches = _changes(tally.set_aside(stretches, vacant_tests))
 
     moved_m = distance_m(col("lat"), col("lon"), col("end_lat"), col("end_lon"))
@@ -86,19 +132,20 @@ def _with_queues(stretches: pl.DataFrame, fixes: pl.DataFrame) -> pl.DataFrame:
     return stretches.with_columns(queue_s=pl.when(queued).then(silent_s).otherwise(0))
 
 
+def _following(value: pl.Expr) -> pl.Expr:
+    """The value in the same driver's next row, or null."""
+    return pl.when(~col("first").shift(-1)).then(value.shift(-1))
+
+
 def _changes(rows: pl.DataFrame) -> pl.DataFrame:
     """Keep the rows where the state changes, and measure each up to the next."""
-
-    def following(name: str) -> pl.Expr:
-        return pl.when(~col("first").shift(-1)).then(col(name).shift(-1))
-
-    return rows.filter(col("first") | (col("state") != col("state").shift())).with_columns(
-        end_row=following("row"),
-        end_time=following("time"),
-        end_lat=following("lat"),
-        end_lon=following("lon"),
-        seconds=following("time") - col("time"),
+    return rows.filter(CHANGES).with_columns(
+        end_row=_following(col("row")),
+        end_time=_following(col("time")),
+        end_lat=_following(col("lat")),
+        end_lon=_following(col("lon")),
+        seconds=_following(col("time")) - col("time"),
         # Rounded, as the odometer's last digits depend on who else is in the bucket.
-        distance_m=(following("odometer_m") - col("odometer_m")).round(),
-        silences=following("cuts") - col("cuts"),
+        distance_m=(_following(col("odometer_m")) - col("odometer_m")).round(),
+        silences=_following(col("cuts")) - col("cuts"),
     )

@@ -19,6 +19,7 @@ def from_orders(fixes: pl.DataFrame, extent: Extent, settings: Cleaning, tally: 
     opens = col("first") | (col("order") != col("order").shift())
     fixes = fixes.with_columns(opens=opens).with_columns(
         cut=col("opens") | col("cut"),
+        booked=col("booked").any().over(col("opens").cum_sum()),
         odometer_m=col("leg_m").cum_sum(),
         rolling=col("leg_m") > WALKING_M_S * col("leg_s"),
     )
@@ -32,12 +33,15 @@ def from_orders(fixes: pl.DataFrame, extent: Extent, settings: Cleaning, tally: 
         entered=crosses(-1) & col("rolling").shift(-1), step_s=col("leg_s").shift(-1)
     ).filter("opens")
     lasts = fixes.with_columns(left=crosses(1)).filter(col("opens").shift(-1, fill_value=True))
-    pieces = spanned(firsts, lasts).hstack([*firsts["order", "entered", "step_s"], lasts["left"]])
+    pieces = spanned(firsts, lasts).hstack(
+        [*firsts["order", "booked", "entered", "step_s"], lasts["left"]]
+    )
     # Overlapping orders, as in a shared ride, take turns in one track.
     orders = pieces.group_by("driver", "order", maintain_order=True).agg(
         pl.first("start_time", "start_lat", "start_lon", "entered", "step_s"),
         pl.last("end_time", "end_lat", "end_lon", "left"),
         pl.sum("distance_m"),
+        pl.any("booked"),
     )
     seconds, margin_s = (
         col("end_time") - col("start_time"),
@@ -46,7 +50,7 @@ def from_orders(fixes: pl.DataFrame, extent: Extent, settings: Cleaning, tally: 
     # The gaps are taken before any order is set aside, so that none spans a dropped order.
     unseen_start = col("entered") | (col("start_time") < extent.first_s + margin_s)
     orders = orders.filter(col("order") != 0).with_columns(seen=~unseen_start.fill_null(True))
-    searches = gaps(orders, settings, ~col("left") & col("seen").shift(-1))
+    searches = gaps(orders, settings, tally, ~col("left") & col("seen").shift(-1))
     tests = {
         "order of one fix": seconds == 0,
         "order entering at the edge": col("entered"),

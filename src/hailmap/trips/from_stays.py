@@ -32,7 +32,9 @@ def from_stays(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Stretch
         col("time") - col("stay_s") * (col("stay_s") >= settings.min_stay_s)
     )
     moves = spanned(ends, arrivals.shift(-1))
-    moves = moves.with_columns(ends["stay_s"], next_stay_s=ends["stay_s"].shift(-1)).filter(goes_on)
+    moves = moves.with_columns(ends["stay_s"], next_stay_s=ends["stay_s"].shift(-1))
+    first_moving = ends["row"].filter(goes_on) + 1
+    moves = moves.filter(goes_on).with_columns(fixes["booked"].gather(first_moving))
     moved_m = distance_m(*map(col, ["start_lat", "start_lon", "end_lat", "end_lon"]))
     tests = {
         "parking": col("stay_s") > settings.max_stay_s,
@@ -41,4 +43,4 @@ def from_stays(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Stretch
         "trip too long": col("end_time") - col("start_time") > settings.max_trip_s,
     }
     trips = as_trips(tally.set_aside(moves, tests))
-    return Stretches(trips, gaps(trips.clear(), settings), legs_of(fixes), tracked=False)
+    return Stretches(trips, gaps(trips.clear(), settings, tally), legs_of(fixes), tracked=False)

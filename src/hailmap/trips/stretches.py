@@ -9,7 +9,7 @@ from hailmap.geo.distance import distance_m
 from hailmap.reading.parse.schemas import TRIP
 from hailmap.settings import Cleaning
 from hailmap.trips.extent import Extent
-from hailmap.trips.tally import ALWAYS, Window
+from hailmap.trips.tally import ALWAYS, Tally, Window
 
 WALKING_M_S = 2.0
 """A slower cab counts as standing, since GPS noise alone moves a parked one this fast."""
@@ -18,6 +18,8 @@ COARSE_S = 600
 
 MOMENT = ("time", "lat", "lon")
 SEARCH_COLUMNS = [name for name in TRIP if name != "fare"]
+TRIP_COLUMNS = [*TRIP, "booked"]
+UNTIL_BOOKED = "vacant until booked"
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,9 @@ class Stretches:
     """The trips, searches and legs of one bucket's drivers."""
 
     trips: pl.DataFrame
+    """`booked` marks those that are known to be no street hail."""
     searches: pl.DataFrame
-    """The columns of trips but the fare. `queue_s` is the length of a silent wait, or 0."""
+    """Each ends in a street hail. `queue_s` is the length of a silent wait, or 0."""
     legs: pl.LazyFrame | None = None
     """Pairs of consecutive fixes, each with the row of its `search`, if that had no silence."""
     tracked: bool = False
@@ -84,27 +87,33 @@ def in_order(stretches: pl.DataFrame) -> pl.DataFrame:
 
 def as_trips(stretches: pl.DataFrame) -> pl.DataFrame:
     """Give stretches the columns of trips, with no fare."""
-    return stretches.with_columns(fare=None).select(TRIP.names()).cast({"fare": pl.Float64})
+    return stretches.with_columns(fare=None).select(TRIP_COLUMNS).cast({"fare": pl.Float64})
 
 
-def gaps(trips: pl.DataFrame, settings: Cleaning, seen: pl.Expr | bool = True) -> pl.DataFrame:
-    """Without tracks, a search is the gap between a drop-off and the driver's next pick-up."""
+def gaps(
+    trips: pl.DataFrame, settings: Cleaning, tally: Tally, seen: pl.Expr | bool = True
+) -> pl.DataFrame:
+    """Without tracks, a search is the gap between a drop-off and the driver's next street hail."""
     between = trips.select(
         "driver",
         *(col(f"end_{name}").alias(f"start_{name}") for name in MOMENT),
         *(col(f"start_{name}").shift(-1).alias(f"end_{name}") for name in MOMENT),
         seen=(col("driver") == col("driver").shift(-1)) & (col("driver") != "") & seen,
+        booked=col("booked").shift(-1),
     )
     seconds = col("end_time") - col("start_time")
     straight_m = distance_m(col("start_lat"), col("start_lon"), col("end_lat"), col("end_lon"))
+    between = between.filter("seen", seconds.is_between(settings.flicker_s, settings.max_search_s))
     return (
-        between.filter("seen", seconds.is_between(settings.flicker_s, settings.max_search_s))
+        tally.set_aside(between, {UNTIL_BOOKED: col("booked")})
         .with_columns(distance_m=straight_m)
         .select(*SEARCH_COLUMNS, queue_s=pl.lit(0, pl.Int64))
     )
 
 
-def from_records(trips: pl.DataFrame, extent: Extent, settings: Cleaning) -> Stretches:
+def from_records(
+    trips: pl.DataFrame, extent: Extent, settings: Cleaning, tally: Tally
+) -> Stretches:
     """Take trip records as the trips, and the gaps between them as the searches."""
     exact = extent.time_step_s < COARSE_S
-    return Stretches(trips.select(TRIP.names()), gaps(trips, settings, exact))
+    return Stretches(trips.select(TRIP_COLUMNS), gaps(trips, settings, tally, exact))

@@ -8,9 +8,20 @@ from hailmap.reading.parse.schemas import Roles
 from hailmap.reading.parse.vocabulary import plain, role_of
 
 POINT_ROLES = ("time", "lat", "lon", "position", "date")
-FIX_ROLES = (*POINT_ROLES, "driver", "occupied", "vacant", "order")
+JOB_ROLES = ("job_type", "booked")
+FIX_ROLES = (*POINT_ROLES, "driver", "occupied", "vacant", "order", *JOB_ROLES)
 END_ROLES = tuple(end + role for end in ("start_", "end_") for role in (*POINT_ROLES, "zone"))
-TRIP_ROLES = (*END_ROLES, "driver", "time", "date", "duration", "polyline", "distance", "fare")
+TRIP_ROLES = (
+    *END_ROLES,
+    "driver",
+    "time",
+    "date",
+    "duration",
+    "polyline",
+    "distance",
+    "fare",
+    *JOB_ROLES,
+)
 ALL_ROLES = tuple(dict.fromkeys(FIX_ROLES + TRIP_ROLES))
 ABSENT = "none"
 

@@ -7,7 +7,7 @@ from hailmap.reading.formats.table import Table, label, title
 from hailmap.reading.layout.by_name import ABSENT, named_roles, undecided
 from hailmap.reading.parse.positions import PAIR, POLYLINE
 from hailmap.reading.parse.schemas import Roles
-from hailmap.reading.parse.statuses import meanings, status_key
+from hailmap.reading.parse.statuses import STATUS_WORDS, status_key
 from hailmap.reading.parse.times import EARLIEST_S, LATEST_S, read_times, with_dates
 from hailmap.reading.parse.values import as_degrees, as_number, as_text, most
 from hailmap.reading.parse.vocabulary import plain, role_of
@@ -33,8 +33,7 @@ def content_of(cells: pl.Series) -> str:
         return "time"
     if is_time(with_dates(cells, pl.Series(["12:00"]))):
         return "date"
-    known = meanings(None)
-    flags = [value for value in text.unique() if status_key(value) in known]
+    flags = [value for value in text.unique() if status_key(value) in STATUS_WORDS]
     if text.is_in(flags).sum() >= 0.9 * len(text):
         return "flag"
     numbers = as_degrees(cells)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import polars as pl
@@ -19,8 +20,10 @@ from hailmap.reading.layout.time_columns import (
 )
 from hailmap.reading.layout.units import distance_unit_m
 from hailmap.reading.layout.zone_ids import read_zones
+from hailmap.reading.parse.statuses import StatusCodes, Values
 from hailmap.reading.parse.values import as_amount, as_text
 from hailmap.settings import Reading
+from hailmap.status import Status
 
 
 def decide_layouts(
@@ -55,8 +58,7 @@ def decide_layouts(
     checked = {group[0] for group in alike.values()}
     for (file_settings, _), group in siblings.items():
         shared = drafts[group[0]]
-        if shared.evidence == "flag":
-            _check_statuses(group, shared)
+        status_codes = _status_codes(group, shared, file_settings)
         unit_m = _distance_unit_m(
             {one: drafts[one] for one in group[:SAMPLED_TABLES]}, zones, file_settings
         )
@@ -72,6 +74,7 @@ def decide_layouts(
                 encoding=table.encoding,
                 separator=table.separator,
                 date_order=order,
+                status_codes=status_codes,
                 distance_unit_m=unit_m,
             )
     return {table: layouts[table] for table in tables if table in layouts}, zones, zone_id
@@ -92,18 +95,27 @@ def _distance_unit_m(
     return distance_unit_m(title(first, column), settings.distance_unit, trips)
 
 
-def _check_statuses(group: list[Table], layout: Layout) -> None:
-    """Refuse unknown status codes. Reads on until both states are seen: 1s may precede 2s."""
-    column = layout.roles.get("occupied") or layout.roles["vacant"]
-    seen: set[bool] = set()
+def _named(table: Table, column: str, _: pl.Series) -> str:
+    return f"{table.name}: {label(table, column)}"
+
+
+def _status_codes(group: list[Table], layout: Layout, settings: Reading) -> StatusCodes | None:
+    """Read on until both a vacant and an occupied row are seen, and refuse unknown codes."""
+    codes = layout.status_codes
+    if codes is None:
+        return None
+    column = layout.status_column
     for table in group:
+        where = partial(_named, table, column)
         for rows in chain([table.sample], table.chunks([column], ())):
-            seen.update(layout.statuses(table, rows).drop_nulls().unique())
-            if len(seen) == 2:
-                return
-    if layout.occupied is not None and True not in seen:
+            codes = codes.having_seen(Values(rows[column]))
+            codes.read(rows[column], where)
+            if {Status.VACANT, Status.OCCUPIED} <= set(codes.meanings().values()):
+                return codes
+    if settings.occupied and Status.OCCUPIED not in codes.meanings().values():
         values = as_text(group[0].sample[column]).drop_nulls().unique().sort().head(8)
         raise InputError(
-            f"{group[0].name}: {label(group[0], column)} never holds {layout.occupied!r}. "
+            f"{group[0].name}: {label(group[0], column)} never holds {settings.occupied!r}. "
             f"Give --occupied some of its values: {', '.join(values)}."
         )
+    return codes

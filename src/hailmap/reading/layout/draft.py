@@ -18,6 +18,7 @@ from hailmap.reading.layout.by_name import (
     require,
 )
 from hailmap.reading.layout.by_value import RolesByValue, content_of
+from hailmap.reading.layout.job_column import keep_one_job_column
 from hailmap.reading.layout.layout import Layout
 from hailmap.reading.layout.position_columns import axis_order, keep_one_form
 from hailmap.reading.layout.public_datasets import known_layout
@@ -26,7 +27,8 @@ from hailmap.reading.layout.time_columns import (
     time_column,
 )
 from hailmap.reading.layout.units import duration_unit_s, unknown_duration
-from hailmap.reading.parse.schemas import Roles
+from hailmap.reading.parse.schemas import Roles, fix_evidence
+from hailmap.reading.parse.statuses import StatusCodes
 from hailmap.reading.parse.times import read_times
 from hailmap.reading.parse.values import as_number, as_text, decimal_mark, most
 from hailmap.reading.parse.vocabulary import role_of
@@ -72,13 +74,13 @@ def draft_layout(group: list[Table], settings: Reading) -> Layout:
     require(table, roles, [f"{prefixes[0]}time"])
     keep_one_form(table, roles, prefixes, given)
     step_s = settings.step_s or known.get("step_s") if "polyline" in roles else None
-    unit_s = None
+    unit_s = status_codes = None
     if trips:
         unit_s = _keep_one_ending(table, roles, step_s, settings)
     else:
         _keep_one_evidence(roles, given)
-        if settings.occupied and not {"occupied", "vacant"} & (roles | given).keys():
-            require(table, roles, ["occupied"])
+        status_codes = _status_codes(table, roles, given, settings)
+    job_codes = keep_one_job_column(table, sample, roles, given, settings.street)
     lat_column = next((roles[r] for r in ("lat", "start_lat") if r in roles), None)
     decimal = (
         decimal_mark(sample[lat_column]) if lat_column else _decimal_mark_of_amounts(sample, roles)
@@ -93,7 +95,8 @@ def draft_layout(group: list[Table], settings: Reading) -> Layout:
         numeric=tuple(_numeric_columns(sample, roles, decimal, settings)),
         decimal=decimal,
         time_format=settings.time_format,
-        occupied=settings.occupied,
+        status_codes=status_codes,
+        job_codes=job_codes,
         duration_unit_s=unit_s,
         step_s=step_s,
         axis_order=axis_order(table, roles, settings.axis_order or known.get("axis_order")),
@@ -126,6 +129,16 @@ def _keep_one_evidence(roles: Roles, given: Roles) -> None:
     present = [role for role in ("occupied", "vacant", "order") if role in roles]
     for role in sorted(present, key=lambda role: role not in given)[1:]:
         del roles[role]
+
+
+def _status_codes(
+    table: Table, roles: Roles, given: Roles, settings: Reading
+) -> StatusCodes | None:
+    """How to read the status column, if there is one. Options that name statuses need one."""
+    codes = StatusCodes.of(settings, inverted="vacant" in roles)
+    if codes.named and not {"occupied", "vacant"} & (roles | given).keys():
+        require(table, roles, ["occupied"])
+    return codes if fix_evidence(roles) == "flag" else None
 
 
 def _keep_one_ending(

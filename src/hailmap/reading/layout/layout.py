@@ -7,13 +7,13 @@ import polars as pl
 
 from hailmap.geo.datums import WGS84
 from hailmap.geo.zones import Zones
-from hailmap.reading.formats.table import Table, label
 from hailmap.reading.layout.time_columns import (
     TimeColumn,
 )
+from hailmap.reading.parse.job_types import JobCodes
 from hailmap.reading.parse.positions import read_positions
 from hailmap.reading.parse.schemas import Roles, fix_evidence
-from hailmap.reading.parse.statuses import read_statuses
+from hailmap.reading.parse.statuses import StatusCodes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,8 @@ class Layout:
     decimal: str = "."
     date_order: str | None = None
     time_format: str | None = None
-    occupied: str | None = None
+    status_codes: StatusCodes | None = None
+    job_codes: JobCodes | None = None
     distance_unit_m: float | None = None
     duration_unit_s: float | None = None
     step_s: float | None = None
@@ -44,15 +45,13 @@ class Layout:
         return dict(self.columns)
 
     @property
+    def status_column(self) -> str:
+        return self.roles.get("occupied") or self.roles["vacant"]
+
+    @property
     def evidence(self) -> Literal["flag", "order", "stay", "records"]:
         """What shows a pick-up."""
         return "records" if self.kind == "trips" else fix_evidence(self.roles)
 
     def positions(self, rows: pl.DataFrame, zones: Zones | None) -> dict[str, pl.Series]:
         return read_positions(rows, self.roles, self.axis_order, self.datum, zones)
-
-    def statuses(self, table: Table, rows: pl.DataFrame) -> pl.Series:
-        inverted = "occupied" not in self.roles
-        column = self.roles["vacant" if inverted else "occupied"]
-        where = f"{table.name}: {label(table, column)}"
-        return read_statuses(rows[column], self.occupied, inverted, where)

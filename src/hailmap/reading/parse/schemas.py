@@ -1,4 +1,7 @@
-"""The tables that readers produce. Times are Unix seconds, positions WGS-84 degrees."""
+"""The tables that readers produce. Times are Unix seconds, positions WGS-84 degrees.
+
+Where a file tells street hails from booked jobs, its rows also have the Boolean column `booked`.
+"""
 
 from collections.abc import Container
 from typing import Literal
@@ -17,17 +20,18 @@ FIX = pl.Schema(
         "time": pl.Int64,
         "lat": pl.Float64,
         "lon": pl.Float64,
-        "occupied": pl.Boolean,
+        "status": pl.UInt8,
         **ORIGIN,
     }
 )
+"""`status` is the number of a `Status`."""
 
 ORDER_FIX = pl.Schema(
-    [*(item for item in FIX.items() if item[0] != "occupied"), ("order", pl.UInt64)]
+    [*(item for item in FIX.items() if item[0] != "status"), ("order", pl.UInt64)]
 )
 """`order` is a hash of the order's ID, never 0, or 0 where the cab is on no order."""
 
-BARE_FIX = pl.Schema([item for item in FIX.items() if item[0] != "occupied"])
+BARE_FIX = pl.Schema([item for item in FIX.items() if item[0] != "status"])
 
 TRIP = pl.Schema(
     {
@@ -48,6 +52,6 @@ TRIP_RECORD = pl.Schema([*TRIP.items(), *ORIGIN.items()])
 
 def fix_evidence(names: Container[str]) -> Literal["flag", "order", "stay"]:
     """What shows a pick-up in fixes that have these columns or roles."""
-    if "occupied" in names or "vacant" in names:
+    if any(name in names for name in ("status", "occupied", "vacant")):
         return "flag"
     return "order" if "order" in names else "stay"

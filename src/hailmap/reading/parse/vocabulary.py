@@ -23,6 +23,8 @@ UNITS_M = {word: float(metres) for metres, words in _DATA["units"].items() for w
 UNITS_S = {word: float(size) for size, words in _DATA["durations"].items() for word in words}
 NO_ORDER = _DATA["no_order"]
 STATUSES = {state: set(map(plain, words)) for state, words in _DATA["statuses"].items()}
+JOB_TYPES = {kind: set(map(plain, words)) for kind, words in _DATA["job_types"].items()}
+KNOWN_JOB_CODES = _DATA["job_codes"]
 KNOWN_LAYOUTS = _DATA["layouts"]
 
 

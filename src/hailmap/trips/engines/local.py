@@ -42,8 +42,9 @@ THREADS = min(os.cpu_count() or 1, 4)
 def extract(rows: pl.DataFrame, extent: Extent, settings: Cleaning, tally: Tally) -> Stretches:
     """Clean and cut the rows of some drivers. Only what begins in the tally's window is kept."""
     evidence = evidence_in(rows)
+    rows = rows.with_columns(booked=rows["booked"].fill_null(False) if "booked" in rows else False)
     if evidence == "records":
-        found = from_records(clean_trips(rows, extent, settings, tally), extent, settings)
+        found = from_records(clean_trips(rows, extent, settings, tally), extent, settings, tally)
     else:
         fixes = clean_fixes(rows, extent, settings, tally)
         if evidence == "stay":

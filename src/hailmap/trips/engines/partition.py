@@ -70,7 +70,7 @@ def partition(batches: Iterable[pl.DataFrame], count: int) -> Iterator[Part]:
     held: dict[str, list[pl.DataFrame]] = defaultdict(list)
 
     def parts(evidence: str) -> Iterator[Part]:
-        buckets = pl.concat(held.pop(evidence)).partition_by(
+        buckets = pl.concat(held.pop(evidence), how="diagonal").partition_by(
             "bucket", as_dict=True, include_key=False
         )
         for (bucket,), rows in buckets.items():
