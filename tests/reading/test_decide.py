@@ -93,7 +93,7 @@ def test_codes_that_show_only_after_the_first_rows_need_the_option(write, read):
         read()
     assert read(occupied="2")["status"].sum() == 100
     with pytest.raises(InputError, match="never holds '7'"):
-        read(occupied="7")
+        read(occupied="7", vacant="1,2")
 
 
 def test_a_rare_odd_status_is_unreadable(write, read):

@@ -105,6 +105,13 @@ def test_a_value_deep_in_a_file_is_refused_too(
         statuses(first * 2000 + late, **options)
 
 
+def test_one_refusal_names_the_codes_of_all_files(statuses, tmp_path):
+    row = "B,1700000000,37.771,-122.411,3\n"
+    (tmp_path / "b.csv").write_text("driver,time,lat,lon,status\n" + row * 3)
+    with pytest.raises(InputError, match="the status of '2', '3'"):
+        statuses("012" * 3)
+
+
 def test_a_rare_odd_value_is_not_taken_as_vacant(statuses):
     assert statuses("12" * 2000 + "x", occupied=2)[-3:] == [VACANT, OCCUPIED, None]
 

@@ -137,9 +137,10 @@ def test_the_wait_is_the_same_with_and_without_off_duty_rows():
         letters = "OO" + "-" * off_fixes + "v" * 11 + "O" * 9 + "v"
         cabs = [trace(letters, driver=f"cab{n}", start=START - 30 * off_fixes) for n in range(60)]
         model = hailmap.build(cabs, method="busiest", point_method="Top-k", **options)
-        return model.recommend(41.12, -8.6, datetime.fromtimestamp(START, UTC))[0].wait_min
+        advice = model.recommend(41.12, -8.6, datetime.fromtimestamp(START, UTC))
+        return advice.areas[0].wait_min
 
-    assert wait_min(40) == pytest.approx(wait_min(0), rel=0.01)
+    assert wait_min(40) == wait_min(0)
     assert wait_min(40, vacant="vacant,off") > 1.5 * wait_min(0)
 
 

@@ -62,7 +62,7 @@ def from_flag(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Stretche
         },
     )
     # Where a driver goes off duty says nothing about the streets, and is private.
-    on_duty = fixes.with_columns(cut=col("cut") | OFF | OFF.shift(fill_value=False))
+    on_duty = fixes.with_columns(cut=col("cut") | OFF.shift(fill_value=False))
     return Stretches(
         as_trips(trips),
         searches.select(*SEARCH_COLUMNS, "queue_s"),

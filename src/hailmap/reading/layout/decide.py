@@ -109,6 +109,10 @@ def _status_codes(group: list[Table], layout: Layout, settings: Reading) -> Stat
         where = partial(_named, table, column)
         for rows in chain([table.sample], table.chunks([column], ())):
             codes = codes.having_seen(Values(rows[column]))
+            if codes.seen - codes.meanings().keys():
+                # It will be refused. Let that one message name the other files' codes too.
+                for other in group:
+                    codes = codes.having_seen(Values(other.sample[column]))
             codes.read(rows[column], where)
             if {Status.VACANT, Status.OCCUPIED} <= set(codes.meanings().values()):
                 return codes
