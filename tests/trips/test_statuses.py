@@ -135,7 +135,8 @@ def test_a_fleet_with_no_street_hail_is_told_so():
 def test_the_wait_is_the_same_with_and_without_off_duty_rows():
     def wait_min(off_fixes, **options):
         letters = "OO" + "-" * off_fixes + "v" * 11 + "O" * 9 + "v"
-        cabs = [trace(letters, driver=f"cab{n}", start=START - 30 * off_fixes) for n in range(60)]
+        start = START + 30 * (40 - off_fixes)  # All within one hour, and the searches alike.
+        cabs = [trace(letters, driver=f"cab{n}", start=start) for n in range(60)]
         model = hailmap.build(cabs, method="busiest", point_method="Top-k", **options)
         advice = model.recommend(41.12, -8.6, datetime.fromtimestamp(START, UTC))
         return advice.areas[0].wait_min
