@@ -12,16 +12,24 @@ if TYPE_CHECKING:
     from hailmap.evaluation.paper.experiments import evaluate
     from hailmap.evaluation.policies.replay import replay
     from hailmap.features.prepared_days import prepare
+    from hailmap.fleet.queries import Destinations, Queries
+    from hailmap.fleet.state import FleetState, Status
     from hailmap.learning.build import build
     from hailmap.maps.page import write_report
+    from hailmap.planning.policy import Policy
     from hailmap.service.server import serve
     from hailmap.trips.extract import extract_trips
     from hailmap.trips.inspection import inspect
 
 __all__ = [
     "Advice",
+    "Destinations",
+    "FleetState",
     "InputError",
     "Model",
+    "Policy",
+    "Queries",
+    "Status",
     "build",
     "evaluate",
     "extract_trips",
@@ -37,6 +45,11 @@ __all__ = [
 # Imported on first use, so that a program that only answers never loads Polars or JAX.
 _HOMES = {
     "Advice": "advice.answers",
+    "Destinations": "fleet.queries",
+    "Queries": "fleet.queries",
+    "FleetState": "fleet.state",
+    "Status": "fleet.state",
+    "Policy": "planning.policy",
     "Model": "advice.model",
     "load": "advice.model",
     "build": "learning.build",

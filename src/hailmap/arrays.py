@@ -8,3 +8,5 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Positions = NDArray[np.complexfloating[Any, Any]]
+"""On a `Plane`: metres east + north * 1j."""

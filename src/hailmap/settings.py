@@ -287,6 +287,12 @@ class Judging(Settings):
         return range(self.seed, self.seed + self.seeds)
 
 
+class Replaying(Judging):
+    """How policies are replayed."""
+
+    feed: bool = judging(True, "Let policies see every cab's position, and not only the queries.")
+
+
 class Evaluating(Judging):
     """Which of the paper's experiments to run."""
 
@@ -344,5 +350,5 @@ class Serving(NoPickup):
     tiles_credit: str = mapping("", "The credit that those tiles require.")
 
 
-EVERY_COMMAND = (Evaluating, Preparing, AskingMany, Serving)
+EVERY_COMMAND = (Evaluating, Replaying, Preparing, AskingMany, Serving)
 """Between them, these hold every key of a config file."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar
 
@@ -41,6 +41,20 @@ class OnSourceAndPois(Protocol[P, R]):
         self,
         source: Input,
         pois: Input | None = None,
+        progress: Progress = ...,
+        config: File | None = None,
+        *_: P.args,
+        **options: P.kwargs,
+    ) -> R: ...
+
+
+class OnReplay(Protocol[P, R]):
+    def __call__(
+        self,
+        source: Input,
+        pois: Input | None = None,
+        model: Any = None,
+        policies: Mapping[str, Any] | None = None,
         progress: Progress = ...,
         config: File | None = None,
         *_: P.args,
@@ -92,6 +106,10 @@ def on_source(settings: Callable[P, Any]) -> Callable[[Callable[..., R]], OnSour
 def on_source_and_pois(
     settings: Callable[P, Any],
 ) -> Callable[[Callable[..., R]], OnSourceAndPois[P, R]]:
+    return _with_keywords(settings)
+
+
+def on_replay(settings: Callable[P, Any]) -> Callable[[Callable[..., R]], OnReplay[P, R]]:
     return _with_keywords(settings)
 
 

@@ -9,6 +9,7 @@ import shutil
 import signal
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,9 +32,9 @@ from hailmap.settings import (
     Evaluating,
     Extraction,
     Inspecting,
-    Judging,
     NoPickup,
     Preparing,
+    Replaying,
     Serving,
     Settings,
 )
@@ -209,10 +210,27 @@ def evaluate(inputs: Inputs, out: Folder, options: dict[str, Any], pois: Pois = 
 
 
 @app.command()
-@with_settings(Judging)
-def replay(inputs: Inputs, out: Folder, options: dict[str, Any], pois: Pois = None) -> None:
+@with_settings(Replaying)
+def replay(
+    inputs: Inputs,
+    out: Folder,
+    options: dict[str, Any],
+    pois: Pois = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The model to judge. Default: built from earlier days."),
+    ] = None,
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(metavar="MODULE:NAME", help="A policy of your own. Repeat it for more."),
+    ] = None,
+) -> None:
     """Judge on held-out days whether the advice pays."""
-    _run_and_report(hailmap.replay, inputs, pois, out, options)
+    from hailmap.evaluation.policies.user_policies import imported_policies
+
+    check_folder(out, ("searches.parquet",), options, *inputs, pois, model)
+    judge = partial(hailmap.replay, model=model, policies=imported_policies(policy or []))
+    _run_and_report(judge, inputs, pois, out, options)
 
 
 def _run_and_report(

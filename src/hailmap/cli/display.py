@@ -65,7 +65,8 @@ def show_advice(advice: "Advice") -> None:
 
 def show_report(report: "Report", folder: Path) -> None:
     """Print a report's opening section, and where the rest is."""
-    typer.echo("\n".join(report.sections[0].paragraphs))
+    first = report.sections[0]
+    typer.echo("\n".join([first.headline, *first.paragraphs]).strip())
     typer.echo(f"Wrote {folder / 'report.html'} and {folder / 'results.csv'}")
 
 

@@ -1,6 +1,6 @@
 """One cut in time: earlier days to build from, and later days to judge on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import polars as pl
 
 from hailmap.arrays import Ints
 from hailmap.errors import InputError
+from hailmap.features import movement
 from hailmap.features.activity import Activity
 from hailmap.features.city import City
 from hailmap.fleet.queries import Queries
@@ -16,6 +17,7 @@ from hailmap.geo.clock import day_number
 from hailmap.reading.parse.positions import position
 
 LATER_SHARE = 0.4
+SPILL_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -24,28 +26,41 @@ class Holdout:
     later: Activity
     cut: int
     """The first of the later days."""
+    by_cab: bool = False
+    """Whether the two sides are different cabs on the one day that the data has."""
 
     @classmethod
-    def of(cls, city: City, cut: str | None = None) -> "Holdout":
-        """`cut` is an ISO date. By default the last 40 % of days are held out."""
-        activity = city.activity
-        days = np.unique(activity.clock.day(activity.trips["start_time"].to_numpy()))
+    def of(cls, city: City, cut: str | None = None, later_share: float = LATER_SHARE) -> "Holdout":
+        """Split at `cut`, an ISO date, or else before the last `later_share` of the days."""
+        activity, days = city.activity, _days(city)
+        day = int(days[-max(1, round(len(days) * later_share))])
         try:
-            day = (
-                day_number(date.fromisoformat(cut))
-                if cut
-                else days[-max(1, round(len(days) * LATER_SHARE))]
-            )
+            day = day_number(date.fromisoformat(cut)) if cut else day
         except ValueError:
             raise InputError(f"cut is {cut!r}: give a date such as 2024-05-27.") from None
-        earlier, later = activity.days(stop=int(day)), activity.days(first=int(day))
+        earlier, later = activity.days(stop=day), activity.days(first=day)
         if earlier.trips.is_empty() or later.trips.is_empty():
             first, last = days[[0, -1]].astype("datetime64[D]")
             raise InputError(
                 f"The trips run from {first} to {last}, which leaves nothing on one side of the "
                 "cut. Give at least two days of data, and a --cut between them."
             )
-        return cls(City(earlier, city.pois, city.min_cabs), later, int(day))
+        return cls(replace(city, activity=earlier), later, day)
+
+    @classmethod
+    def of_days_or_cabs(
+        cls, city: City, cut: str | None, seed: int, later_share: float = LATER_SHARE
+    ) -> "Holdout":
+        """As `of`, but a single day is split into two halves of its cabs. It needs the paths."""
+        days = _days(city)
+        if cut or len(days) > 1:
+            return cls.of(city, cut, later_share)
+        drivers = city.activity.trips["driver"].unique().cast(pl.String).sort().to_numpy()
+        halves = np.array_split(np.random.default_rng(seed).permutation(drivers), 2)
+        earlier, later = (_of_drivers(city.activity, half.tolist()) for half in halves)
+        if later.trips.is_empty():
+            raise InputError("One day of one cab cannot be split. Give more cabs or more days.")
+        return cls(replace(city, activity=earlier), later, int(days[0]), by_cab=True)
 
     @property
     def cut_date(self) -> str:
@@ -66,3 +81,26 @@ class Holdout:
     def driver_numbers(self) -> Ints:
         """The number by which scorers of the earlier days know each query's driver."""
         return self.earlier.driver_numbers(self.searches["driver"])
+
+
+def _days(city: City) -> Ints:
+    """The local days with trips, but for those into which a few trips only spill over."""
+    days, trips = np.unique(
+        city.activity.clock.day(city.activity.trips["start_time"].to_numpy()), return_counts=True
+    )
+    return days[trips >= SPILL_SHARE * trips.max()]
+
+
+def _of_drivers(activity: Activity, drivers: list[str]) -> Activity:
+    """What some drivers did. The roads stay those of all."""
+    theirs = pl.col("driver").cast(pl.String).is_in(drivers)
+    searches = activity.searches.filter(theirs)
+    vacancy = movement.vacancy(
+        movement.path_legs(searches), searches, activity.tiling, activity.clock
+    )
+    return replace(
+        activity,
+        trips=activity.trips.filter(theirs),
+        searches=searches,
+        vacancy=vacancy.sort("time", "key"),
+    )

@@ -9,7 +9,7 @@ from polars import col
 
 from hailmap.arrays import Floats, Ints
 from hailmap.geo.clock import HOUR_S, Clock
-from hailmap.geo.distance import east_of
+from hailmap.geo.distance import distance_m, east_of
 from hailmap.geo.grid import STREETS
 from hailmap.geo.tiling import Tiling
 
@@ -162,3 +162,20 @@ def with_paths(searches: pl.DataFrame, legs: pl.DataFrame) -> pl.DataFrame:
     return searches.hstack(
         pl.DataFrame(paths).group_by("search", maintain_order=True).all().drop("search")
     )
+
+
+def path_legs(searches: pl.DataFrame) -> pl.DataFrame:
+    """The legs between the positions of `with_paths`, for the searches that had no silence."""
+    minute = pl.int_range(1, pl.len() + 1).over("search")
+    legs = searches.with_row_index("search").filter(queue_s=0).explode("path_lat", "path_lon")
+    legs = legs.with_columns(
+        time=pl.min_horizontal(col("start_time") + 60 * minute, "end_time"),
+        lat=col("path_lat").cast(pl.Float64),
+        lon=col("path_lon").cast(pl.Float64),
+    )
+    legs = legs.with_columns(
+        col(name).shift().over("search").fill_null(col(f"start_{name}")).alias(f"from_{name}")
+        for name in ("time", "lat", "lon")
+    )
+    metres = distance_m(col("from_lat"), col("from_lon"), col("lat"), col("lon"))
+    return legs.with_columns(leg_s=col("time") - col("from_time"), leg_m=metres)

@@ -84,7 +84,7 @@ def read_city(
         )
     else:
         activity = read_prepared(source, settings)
-    return City(activity.last_days(settings.days), places, settings.min_cabs)
+    return City(activity, places, settings.min_cabs)
 
 
 def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:

@@ -5,7 +5,8 @@ from typing import Any
 import polars as pl
 from polars import col
 
-from hailmap.evaluation.report import Section, bars, tabulated
+from hailmap.evaluation.charts import bar_panels
+from hailmap.evaluation.report import Section, tabulated
 
 HEADINGS = {
     "contexts": "Table 1: contexts",
@@ -75,5 +76,5 @@ def _experiment(name: str, results: pl.DataFrame) -> Section:
     others = results.filter(
         col("metric").is_in(["hit@10", "accuracy_50m", "accuracy_100m", "query_ms"])
     )
-    figures = [bars(rows, "panel") for rows in (errors, others) if rows.height]
+    figures = [bar_panels(rows, "panel") for rows in (errors, others) if rows.height]
     return Section(HEADINGS[name], [ABOUT[name]], tables, figures)

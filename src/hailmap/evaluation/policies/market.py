@@ -1,141 +1,213 @@
-"""The held-out days as a market: the real shifts, and the real passengers, who are finite."""
+"""The market: cabs that follow a policy compete with the real cabs for the real passengers."""
 
+import heapq
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
-from polars import col
-from scipy.spatial import KDTree
 
-from hailmap.arrays import Floats, Ints
-from hailmap.evaluation.holdout import Holdout
-from hailmap.features.fares import takings
-from hailmap.geo.areas import Areas
-from hailmap.geo.distance import offsets_m
-from hailmap.geo.slots import SLOTS
-from hailmap.reading.parse.positions import position
+from hailmap.arrays import Bools, Floats, Ints
+from hailmap.evaluation.policies.driving import LONGEST_MIN, Driving
+from hailmap.evaluation.policies.tracks import MINUTE_S, Tracks, along
+from hailmap.evaluation.policies.weights import LEAD_S, Weights, distances
+from hailmap.fleet.state import FleetState, Status
+from hailmap.geo.plane import Plane
 
-STEP_S = 60
-HABITS = 16
-"""An unadvised cab copies one of this many earlier searches that began nearest to it."""
-HOUR_M = 400
-"""In choosing them, an hour's difference counts as this many metres."""
+NO_FARE = -1
+OUTCOME = pl.Schema(
+    {
+        "search": pl.Int64,
+        "passenger": pl.Int64,
+        "search_min": pl.Float64,
+        "empty_km": pl.Float64,
+        "promised_min": pl.Float64,
+        "promised_low_min": pl.Float64,
+        "promised_high_min": pl.Float64,
+    }
+)
+"""A row for each replayed search. The promise is the first that the cab was given."""
 
 
 @dataclass(frozen=True)
 class Market:
-    centre: np.ndarray
-    """Of each area. Positions are complex metres: east + north * 1j."""
-    start_s: int
-    slot: Ints
-    """Of each step."""
-    day: Ints
-    fares: dict[str, np.ndarray]
-    """By `step`: `start`, `end`, `end_area`, `steps` of the trip, and `takings`."""
-    shifts: dict[str, np.ndarray]
-    """By `step`: `start`, `area`, and the step at which the shift is `over`."""
-    habits: dict[str, np.ndarray]
-    """Earlier searches: `start`, `end_area`, `steps`, `metres`, and where `first` in `paths`."""
-    paths: np.ndarray
-    habit_of: Ints
-    """Slots x areas x `HABITS`."""
-    m_a_step: Floats
-    """By slot: how far a cab gets, as the crow flies."""
-    detour: float
-    circling_m: float
-    """The metres a step that a vacant cab drives."""
-    real_search_min: float
+    """The held-out days, with some of their searches taken out to be searched again."""
+
+    tracks: Tracks
+    plane: Plane
+    weights: Weights
+    replaced: Bools
+    rival_weight: Floats
+    """For each passenger: the weight of the real cabs that stay, and of nobody coming."""
+    lots: Floats
+    """For each passenger, from 0 to 1. Every policy meets the same, which pairs their results."""
+
+    @classmethod
+    def of(
+        cls, tracks: Tracks, plane: Plane, weights: Weights, replaced: Bools, seed: int
+    ) -> "Market":
+        rival_weight = np.full(len(tracks), weights.nobody)
+        for passengers, searches, metres in distances(tracks):
+            weight = weights.of(metres)
+            weight[passengers[:, None] == searches] *= weights.real_cab
+            rival_weight[passengers] += weight @ ~replaced[searches]
+        lots = np.random.default_rng(seed).random(len(tracks))
+        return cls(tracks, plane, weights, replaced, rival_weight, lots)
+
+    def run(self, driving: Driving, feed: bool = True, whole_shifts: bool = False) -> pl.DataFrame:
+        """Replay the days minute by minute, and give the `OUTCOME` of each search.
+
+        Args:
+            driving: How the replaced cabs move.
+            feed: Whether the fleet state gets every cab's fixes, or only the queries.
+            whole_shifts: Whether a cab goes on from where its passenger leaves it until its real
+                shift ends, rather than starting each search from the real drop-off.
+        """
+        return _Run(self, driving, feed, whole_shifts).outcome()
+
+    def shifts(self) -> tuple[Ints, Ints]:
+        """The first and the last search of each unbroken chain of replaced searches and trips."""
+        tracks, rows = self.tracks, np.flatnonzero(self.replaced)
+        rows = rows[np.argsort(tracks.driver[rows], kind="stable")]
+        before, after = rows[:-1], rows[1:]
+        goes_on = tracks.driver[before] == tracks.driver[after]
+        goes_on &= tracks.end_s[before] + tracks.trip_s[before] == tracks.start_s[after]
+        return rows[np.append(True, ~goes_on)], rows[np.append(~goes_on, True)]
 
 
-def market(holdout: Holdout, areas: Areas, tariff: tuple[float, float, float] | None) -> Market:
-    """A shift is an unbroken chain of searches and trips, and each of its trips is a passenger."""
-    later, clock = holdout.later, holdout.later.clock
-    plane = partial(offsets_m, *areas.circle[:2])
-    centre = plane(*areas.centres)
-    tree = KDTree(np.c_[centre.real, centre.imag])
+class _Run:
+    """One replay. Its arrays have a row for each replaced search, or for each shift."""
 
-    def nearest(at: np.ndarray) -> Ints:
-        return tree.query(np.c_[at.real, at.imag])[1]
+    def __init__(self, market: Market, driving: Driving, feed: bool, whole_shifts: bool) -> None:
+        self.market, self.tracks, self.driving, self.feed = market, market.tracks, driving, feed
+        self.fleet = FleetState()
+        self.search: Ints = np.flatnonzero(market.replaced)
+        self.last_start_s = np.zeros(len(self.search), int)
+        """After a fare, a cab searches on if it is free by this time."""
+        if whole_shifts:
+            self.search, last = market.shifts()
+            self.last_start_s = self.tracks.end_s[last]
+        # A driver's replayed searches may overlap, so each is a cab of its own.
+        self.name = np.array([f"{self.tracks.driver[n]}/{n}" for n in self.search], object)
+        self.start_s = self.tracks.start_s[self.search]
+        self.trail = np.zeros((len(self.search), LONGEST_MIN + 2), np.complex64)
+        """Where each cab is after each minute of its search."""
+        self.trail[:, 0] = self.tracks.start[self.search]
+        self.decided_min = np.zeros(len(self.search), int)
+        """How far its trail is filled in."""
+        self.promise = np.zeros((len(self.search), 3))
+        self.upcoming = sorted(zip(self.start_s.tolist(), range(len(self.search)), strict=True))
+        self.ended: list[tuple[Any, ...]] = []
 
-    trips = later.trips.with_columns(takings=takings(later.trips, tariff)[0])
-    cycles = (
-        holdout.searches.select(
-            "driver", "start_lat", "start_lon", free="start_time", at="end_time"
+    def outcome(self) -> pl.DataFrame:
+        real = self.tracks.minutes()
+        real_s, real_searches, _ = next(real)
+        now_s, vacant = real_s, np.zeros(0, int)
+        while len(vacant) or self.upcoming:
+            vacant = np.concatenate([vacant, self._starting(now_s)])
+            if self.feed:
+                self._report(now_s, vacant, real_searches[: None if real_s == now_s else 0])
+            if len(vacant):
+                self._decide(now_s, vacant)
+                vacant = self._draw_lots(now_s, vacant)
+                vacant = self._give_up(now_s, vacant)
+            now_s += MINUTE_S
+            if real_s < now_s:
+                real_s, real_searches, _ = next(real, (2**62, real_searches, None))
+            if not len(vacant) and self.upcoming:
+                now_s = min(real_s, self.upcoming[0][0] // MINUTE_S * MINUTE_S)
+        return (
+            pl.DataFrame(self.ended, OUTCOME, orient="row")
+            .fill_nan(None)
+            .sort("search", maintain_order=True)
         )
-        .join(trips, left_on=["driver", "at"], right_on=["driver", "start_time"], suffix="_fare")
-        .sort("driver", "at")
-    )
-    follows = (col("driver") == col("driver").shift()) & (col("free") == col("end_time").shift())
-    chains = cycles.group_by(shift=(~follows.fill_null(False)).cum_sum()).agg(
-        pl.first("free", "start_lat", "start_lon"), pl.last("end_time")
-    )
-    chains, cycles = chains.sort("free", "shift"), cycles.sort("at", "driver")
-    first_s = chains["free"][0]
 
-    def steps(seconds: pl.Series) -> Ints:
-        return np.rint(seconds.to_numpy() / STEP_S).astype(int)
+    def _starting(self, now_s: int) -> Ints:
+        cabs = []
+        while self.upcoming and self.upcoming[0][0] < now_s + MINUTE_S:
+            cabs.append(heapq.heappop(self.upcoming)[1])
+        return np.array(cabs, int)
 
-    end, start = plane(*position(cycles, "end_")), plane(*position(chains, "start_"))
-    fares = {
-        "step": steps(cycles["at"] - first_s),
-        "start": plane(cycles["start_lat_fare"].to_numpy(), cycles["start_lon_fare"].to_numpy()),
-        "end": end,
-        "end_area": nearest(end),
-        "steps": np.maximum(steps(cycles["end_time"] - cycles["at"]), 1),
-        "takings": cycles["takings"].to_numpy(),
-    }
-    shifts = {
-        "step": steps(chains["free"] - first_s),
-        "start": start,
-        "area": nearest(start),
-        "over": steps(chains["end_time"] - first_s),
-    }
+    def _at(self, cabs: Ints, time_s: Any) -> Any:
+        minutes = (time_s - self.start_s[cabs]) / MINUTE_S
+        return along(self.trail.ravel(), cabs * self.trail.shape[1], minutes)
 
-    past = holdout.earlier.activity.searches.filter(queue_s=0)
-    begun, ended = plane(*position(past, "start_")), plane(*position(past, "end_"))
-    minutes = past["path_lat"].list.len().to_numpy().astype(int)
-    habits = {
-        "start": begun,
-        "end_area": nearest(ended),
-        "steps": minutes,
-        "first": np.cumsum(minutes) - minutes,
-        "metres": past["distance_m"].to_numpy(),
-    }
+    def _report(self, now_s: int, vacant: Ints, real: Ints) -> None:
+        """Feed the fleet state: every vacant cab, and the real cabs that have just found a fare."""
+        tracks, replaced = self.tracks, self.market.replaced
+        vacant = vacant[self.start_s[vacant] <= now_s]
+        real = real[~replaced[real] & (tracks.start_s[real] <= now_s)]
+        hired = tracks.pickups_in(now_s - MINUTE_S)
+        hired = hired[~replaced[hired]]
+        names = np.concatenate([self.name[vacant], tracks.driver[real], tracks.driver[hired]])
+        at = np.concatenate([self._at(vacant, now_s), tracks.at(real, now_s), tracks.end[hired]])
+        searching = len(vacant) + len(real)
+        time_s = np.concatenate([np.full(searching, now_s), tracks.end_s[hired]])
+        status = np.repeat([Status.VACANT, Status.OCCUPIED], [searching, len(hired)])
+        self.fleet.observe(names.tolist(), *self.market.plane.degrees(at), time_s, status)
 
-    def context(at: np.ndarray, slot: Ints) -> Floats:
-        hour = np.exp(2j * np.pi * slot / 24) * HOUR_M * 24 / (2 * np.pi)
-        parts = np.broadcast_arrays(at.real, at.imag, hour.real, hour.imag, slot // 24 * 2 * HOUR_M)
-        return np.stack(parts, -1)
+    def _decide(self, now_s: int, vacant: Ints) -> None:
+        """Extend the trails of the cabs that reach the end of theirs in this minute."""
+        due_s = self.start_s[vacant] + MINUTE_S * self.decided_min[vacant]
+        is_due = (due_s < now_s + MINUTE_S) & (self.decided_min[vacant] < LONGEST_MIN)
+        if not is_due.any():
+            return
+        order = np.argsort(due_s[is_due], kind="stable")
+        cabs, due_s = vacant[is_due][order], due_s[is_due][order]
+        minute = self.decided_min[cabs]
+        moves = self.driving.move(self.name[cabs], self.trail[cabs, minute], due_s, self.fleet)
+        ahead = minute[:, None] + np.arange(1, moves.path.shape[1] + 1)
+        self.trail[cabs[:, None], np.minimum(ahead, LONGEST_MIN + 1)] = moves.path
+        self.promise[cabs[minute == 0]] = moves.promise[minute == 0]
+        self.decided_min[cabs] += moves.minutes
 
-    known = KDTree(context(begun, clock.slot(past["start_time"].to_numpy())))
-    count = min(HABITS, past.height)
-    habit_of = known.query(
-        context(centre, np.arange(SLOTS)[:, None]), range(1, count + 1), workers=-1
-    )[1]
+    def _draw_lots(self, now_s: int, vacant: Ints) -> Ints:
+        """Give each of this minute's passengers to one cab at most. Returns those still vacant."""
+        market, passengers = self.market, self.tracks.pickups_in(now_s)
+        time_s = self.tracks.end_s[passengers, None]
+        searched_s = time_s - self.start_s[vacant]
+        metres = np.abs(self._at(vacant, time_s - LEAD_S) - self.tracks.end[passengers, None])
+        weight = market.weights.of(metres)
+        weight *= (searched_s > 0) & (searched_s <= LONGEST_MIN * MINUTE_S)
+        still, winners, won = np.ones(len(vacant), bool), [], []
+        for row, passenger in enumerate(passengers.tolist()):
+            tickets = (weight[row] * still).cumsum()
+            drawn = market.lots[passenger] * (tickets[-1] + market.rival_weight[passenger])
+            if drawn < tickets[-1]:
+                winner = tickets.searchsorted(drawn, "right")
+                still[winner] = False
+                winners.append(self.name[vacant[winner]])
+                won.append(passenger)
+                self._end(vacant[winner], passenger, metres[row, winner])
+        if self.feed and won:
+            where = market.plane.degrees(self.tracks.end[won])
+            self.fleet.observe(winners, *where, now_s + MINUTE_S - 1, Status.OCCUPIED)
+        return vacant[still]
 
-    rides = holdout.earlier.activity.trips
-    straight_m = np.abs(plane(*position(rides, "end_")) - plane(*position(rides, "start_")))
-    short, pickups = straight_m < np.quantile(straight_m, 0.8) + 1, holdout.earlier.task.pickups
-    metres, seconds = (
-        np.bincount(pickups.slot[short], x[short], SLOTS) + 20 * x[short].mean()
-        for x in (straight_m, pickups.trip_s)
-    )
-    time = first_s + STEP_S * np.arange(shifts["over"].max() + 1)
-    return Market(
-        centre=centre,
-        start_s=first_s,
-        slot=clock.slot(time),
-        day=clock.day(time) - clock.day(time[:1]),
-        fares=fares,
-        shifts=shifts,
-        habits=habits,
-        paths=plane(
-            *position(past.select(col("path_lat", "path_lon").explode().cast(float)), "path_")
-        ),
-        habit_of=habit_of.astype(np.int32),
-        m_a_step=STEP_S * metres / seconds,
-        detour=pickups.trip_m[short].sum() / straight_m[short].sum(),
-        circling_m=habits["metres"].sum() / habits["steps"].sum(),
-        real_search_min=float((cycles["at"] - cycles["free"]).to_numpy().mean()) / 60,
-    )
+    def _give_up(self, now_s: int, vacant: Ints) -> Ints:
+        """End the searches that reach `LONGEST_MIN` in this minute. Returns the others."""
+        over = self.start_s[vacant] + LONGEST_MIN * MINUTE_S < now_s + MINUTE_S
+        for cab in vacant[over].tolist():
+            self._end(cab, NO_FARE, 0)
+        return vacant[~over]
+
+    def _end(self, cab: int, passenger: int, fetch_m: float) -> None:
+        """Note a search's outcome, and start the cab's next if its shift goes on."""
+        tracks, start_s = self.tracks, self.start_s[cab]
+        if passenger == NO_FARE:
+            search_min = driven_min = float(LONGEST_MIN)
+            free_s, free_at = start_s + LONGEST_MIN * MINUTE_S, self.trail[cab, LONGEST_MIN]
+        else:
+            search_min = (tracks.end_s[passenger] - start_s) / MINUTE_S
+            driven_min = max(search_min - LEAD_S / MINUTE_S, 0)
+            free_s = tracks.end_s[passenger] + tracks.trip_s[passenger]
+            free_at = tracks.trip_end[passenger]
+        whole = int(driven_min)
+        legs_m = np.abs(self.trail[cab, 1 : whole + 2] - self.trail[cab, : whole + 1])
+        empty_m = legs_m[:-1].sum() + (driven_min - whole) * legs_m[-1] + fetch_m
+        self.ended.append(
+            (self.search[cab], passenger, search_min, empty_m / 1000, *self.promise[cab])
+        )
+        if free_s < self.last_start_s[cab]:
+            self.start_s[cab], self.trail[cab, 0], self.decided_min[cab] = free_s, free_at, 0
+            heapq.heappush(self.upcoming, (int(free_s), int(cab)))
