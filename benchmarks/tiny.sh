@@ -18,6 +18,7 @@ racing=$!
 "$python" "$here/big_inputs.py" didi "$folder/didi" 1 20
 "$python" "$here/big_inputs.py" repeat "$traces" "$folder/repeated.csv" 1.5
 "$python" "$here/stays.py" "$traces"
+"$python" "$here/forecast.py" "$traces"
 "$python" "$here/service.py" "$folder/tiny/model.hailmap" 1 1
 "$python" "$here/spark_cluster.py" "$traces" 0
 wait "$racing"

@@ -45,8 +45,15 @@ def model_file(generated):
 
 
 @pytest.fixture(scope="session")
-def model(model_file):
+def loaded_model(model_file):
     return hailmap.load(model_file)
+
+
+@pytest.fixture
+def model(loaded_model):
+    """With an empty fleet state, whatever earlier tests asked."""
+    vars(loaded_model).pop("fleet", None)
+    return loaded_model
 
 
 @pytest.fixture(scope="session")

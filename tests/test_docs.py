@@ -45,7 +45,11 @@ def commands(page):
 @each_page
 def test_every_option_and_link_exists(page):
     for name, *words in commands(page):
-        known = {option for parameter in COMMANDS[name].params for option in parameter.opts}
+        known = {
+            option
+            for parameter in COMMANDS[name].params
+            for option in parameter.opts + parameter.secondary_opts
+        }
         assert set(re.findall(r"--[a-z-]+", " ".join(words))) <= known
     for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
         assert (page.parent / target).exists()

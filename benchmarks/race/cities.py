@@ -27,7 +27,7 @@ def fixes_of(name):
     `tiny` only shows that the race runs.
     """
     if name == "tiny":
-        return read(generate(cabs=6, days=3).fixes)
+        return read(generate(cabs=6, days=5).fixes)
     if name not in ("small", "large"):
         return read(name)
     return pl.concat(

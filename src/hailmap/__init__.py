@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from hailmap.evaluation.policies.replay import replay
     from hailmap.features.prepared_days import prepare
     from hailmap.fleet.queries import Destinations, Queries
-    from hailmap.fleet.state import FleetState, Status
+    from hailmap.fleet.state import FleetState
     from hailmap.learning.build import build
     from hailmap.maps.page import write_report
     from hailmap.planning.policy import Policy
     from hailmap.service.server import serve
+    from hailmap.status import Status
     from hailmap.trips.extract import extract_trips
     from hailmap.trips.inspection import inspect
 
@@ -48,7 +49,7 @@ _HOMES = {
     "Destinations": "fleet.queries",
     "Queries": "fleet.queries",
     "FleetState": "fleet.state",
-    "Status": "fleet.state",
+    "Status": "status",
     "Policy": "planning.policy",
     "Model": "advice.model",
     "load": "advice.model",

@@ -22,6 +22,7 @@ Goal = Literal["wait", "earnings", "demand"]
 Tariff = tuple[float, float, float]
 """A fare's base, and its price for each kilometre and each minute."""
 GOALS = get_args(Goal)
+DEMAND_RADIUS_M = 3000.0
 HEADINGS: list[str] = []
 """The sections of `--help`, in order."""
 
@@ -242,8 +243,9 @@ class Learning(NoPickup, AreaSize, Classing):
         parse=_tariff,
         wanted="base, per km and per minute, as in 3.5,1.7,0.2",
     )
+    stands: File = areas(None, "GeoJSON of stands: named entrances, and their holding areas.")
     names: File = areas(None, "A GeoJSON file of named polygons, to name areas by.")
-    method: str = training("demand", "What scores areas for `demand`, such as STC_DeepFM.")
+    method: str = training("demand", "The scorer that forecasts demand and ranks by it.")
     point_method: str = training("FM", "What ranks the points of an area.")
     point_radius_m: float = areas(40.0, "Pick-ups this near a point back it.", (10, 200))
     min_point_pickups: int = areas(5, "The pick-ups that must back a point.", (1, 10_000))
@@ -309,12 +311,22 @@ class Asking(Options):
         None, "What to rank by. Default: wait where the data shows searches, else demand."
     )
     top: int = asking(5, "How many areas to name.", (1, 100))
-    radius_m: float = asking(3000.0, "How far away they may be.", (1, 50_000))
-    spread: bool = asking(False, "Share the areas out among cabs that ask at about the same time.")
+    radius_m: float | None = asking(
+        None, "How far away they may be. Default: as far as pays, or 3000 for demand.", (1, 50_000)
+    )
+    spread: bool | None = asking(
+        None,
+        "Count the advice already given, and remember this. Default: yes, but for --goal demand.",
+    )
     query_datum: Datum = asking("wgs84", "The datum of the cab's position.", parse=_datum)
     answer_datum: Datum | None = asking(
         None, "The datum of the answer. Default: that of the query.", parse=_datum
     )
+
+    @property
+    def spreads(self) -> bool:
+        """Whether other cabs count. Asking for `demand` by name is asking for a forecast."""
+        return self.goal != "demand" if self.spread is None else self.spread
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:

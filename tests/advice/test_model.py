@@ -52,11 +52,13 @@ def test_answers_lie_in_the_radius_in_order_with_points_inside_their_area(model)
 
 def test_a_time_without_an_offset_is_local(model):
     utc = datetime(2024, 5, 27, 23, tzinfo=UTC)
-    assert model.recommend(*CENTRE, WHEN) == model.recommend(*CENTRE, utc)
+    assert model.recommend(*CENTRE, WHEN, "cab07") == model.recommend(*CENTRE, utc, "cab07")
 
 
 def test_an_unknown_driver_gets_the_advice_for_anyone(model):
-    stranger, anyone = model.recommend(*CENTRE, WHEN, "nobody"), model.recommend(*CENTRE, WHEN)
+    stranger, anyone = (
+        model.recommend(*CENTRE, WHEN, name, spread=False) for name in ("nobody", None)
+    )
     assert stranger.areas == anyone.areas
     assert [n for n in stranger.notes if n not in anyone.notes] == [
         "Unknown driver: the advice is that for any driver."
@@ -68,7 +70,7 @@ def test_an_unknown_driver_gets_the_advice_for_anyone(model):
     [((48.85, 2.35), "outside the city"), (to_degrees(-9000 + 0j), "No area with pick-ups")],
 )
 def test_nowhere_to_go_is_an_answer(model, position, note):
-    advice = model.recommend(*position, WHEN)
+    advice = model.recommend(*position, WHEN, radius_m=3000)
     assert advice.areas == []
     assert [note in text for text in advice.notes] == [True]
 
@@ -104,9 +106,9 @@ def test_a_batch_gives_the_single_answers(model):
             "driver": [[None, "cab03", "nobody"][n % 3] for n in range(62)],
         }
     )
-    answers = model.recommend_many(queries)
+    answers = model.recommend_many(queries, spread=False)
     for n, query in enumerate(queries[:61].iter_rows(named=True)):
-        advice, rows = model.recommend(**query), answers.filter(query=n)
+        advice, rows = model.recommend(**query, spread=False), answers.filter(query=n)
         assert rows["area"].drop_nulls().to_list() == [a.area for a in advice.areas]
         for name in ("score", "wait_min", "wait_low_min", "wait_high_min", "drive_min", "pickups"):
             singly = [getattr(area, name) for area in advice.areas]

@@ -28,7 +28,9 @@ def test_polygons_become_the_areas(tmp_path):
     )
     model = hailmap.load(tmp_path / "model")
     assert model.facts["set_aside"]["trip from outside the zones"] > 0
-    areas = model.recommend(lat + 0.005, lon + 0.005, "2024-05-28T12:00", top=20).areas
+    areas = model.recommend(
+        lat + 0.005, lon + 0.005, "2024-05-28T12:00", goal="demand", top=20
+    ).areas
     assert {area.area for area in areas} == set(boxes)
     assert [area.area for area in areas if area.drive_min == 0] == ["B1"]
     for area in areas:

@@ -97,10 +97,14 @@ def test_build_keeps_names_and_no_pickup_zones_in_the_model(run, tmp_path):
         shapely.to_geojson(shapely.box(lon - 1, lat - 1, lon, lat + 1))
     )
     write_table(generate(cabs=5, days=2).trips, tmp_path / "trips.csv")
-    command = "build trips.csv --out m --method busiest --point-method Top-k"
+    command = "build trips.csv --out m --method busiest --point-method Top-k --min-cabs 1"
     files = "--names names.geojson --no-pickup west.geojson"
     done = run(*command.split(), *files.split(), cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    areas = hailmap.load(tmp_path / "m").recommend(lat, lon, "2024-05-28T09:00", top=100).areas
+    areas = (
+        hailmap.load(tmp_path / "m")
+        .recommend(lat, lon, "2024-05-28T09:00", goal="demand", top=100)
+        .areas
+    )
     assert {(area.name, area.lat > lat) for area in areas} == {("North", True), ("South", False)}
     assert min(area.lon for area in areas) > lon

@@ -40,7 +40,12 @@ def test_changing_the_test_days_changes_nothing_that_is_learned(small, tmp_path)
         model = fit(city, settings)
         pickups = [getattr(city.task.pickups, f.name) for f in fields(city.task.pickups)]
         networks = (model.demand.network, model.points.scorer.network)
-        waits = model.waits.stay_min, model.waits.gain, model.waits.roads.minutes
+        waits = (
+            model.waits.demand,
+            model.waits.vacant,
+            model.waits.gain_min,
+            model.waits.roads.minutes,
+        )
         learned.append(
             [
                 *pickups,

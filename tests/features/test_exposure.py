@@ -14,7 +14,7 @@ def city(generated):
 
 def test_every_search_minute_and_fare_is_counted_once(city):
     searches = city.activity.searches.filter(queue_s=0)
-    rows = exposure(city.activity, city.areas, queues=False)
+    rows = exposure(city.activity, city.areas)
     minutes = (searches["end_time"] - searches["start_time"]) / 60
     assert rows.fares.sum() == pytest.approx(searches.height, rel=0.001)
     assert rows.minutes.sum() == pytest.approx(minutes.sum(), rel=0.01)

@@ -1,9 +1,10 @@
-from datetime import datetime
+from datetime import date, datetime
 
 import numpy as np
 import pytest
 
 from hailmap import InputError
+from hailmap.geo.clock import day_number
 from hailmap.geo.holidays import city_clock
 from hailmap.geo.timezones import timezone_at
 
@@ -36,3 +37,16 @@ def test_the_zone_comes_from_the_location():
 def test_an_unknown_country_is_refused():
     with pytest.raises(InputError, match="ISO 3166"):
         city_clock("Europe/Lisbon", "Atlantis")
+
+
+@pytest.mark.parametrize(
+    ("zone", "monday", "kinds"),
+    [
+        ("Europe/Berlin", date(2024, 9, 2), [0, 1, 2, 3, 4, 5, 6]),
+        ("Europe/Berlin", date(2024, 9, 30), [0, 3, 4, 6, 4, 5, 6]),  # Thursday is a holiday.
+        ("America/Los_Angeles", date(2008, 5, 26), [6, 0, 2, 3, 4, 5, 6]),
+        ("Asia/Riyadh", date(2024, 10, 7), [1, 2, 3, 4, 5, 6, 0]),
+    ],
+)
+def test_a_days_kind_follows_the_days_off_around_it(zone, monday, kinds):
+    assert city_clock(zone).day_kind(day_number(monday) + np.arange(7)).tolist() == kinds

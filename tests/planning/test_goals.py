@@ -9,10 +9,10 @@ import pytest
 import shapely
 
 import hailmap
+from hailmap.advice.answers import Point
 from hailmap.demo.city import CENTRE, DEPOT, HOTSPOTS
 from hailmap.geo.distance import distance_m
-from hailmap.geo.routes import Roads
-from hailmap.planning.wait import Moments, WaitTables
+from hailmap.planning.tables import Stands
 
 NOON = "2024-05-28T12:30"
 SPOTS = {spot.name: (spot.lat, spot.lon) for spot in HOTSPOTS}
@@ -31,10 +31,24 @@ def test_busy_is_not_quick(model):
     assert quick.wait_min < busy.wait_min
 
 
-def test_staying_put_is_an_answer(model):
-    first = model.recommend(*BETWEEN, NOON).areas[0]
-    again = model.recommend(first.lat, first.lon, NOON).areas[0]
-    assert (again.area, again.drive_min) == (first.area, 0)
+def test_a_cab_that_has_arrived_stays(model):
+    first = model.recommend(*BETWEEN, NOON, "cab").areas[0]
+    again = model.recommend(first.points[0].lat, first.points[0].lon, NOON, "cab").areas[0]
+    assert (again.area, again.drive_min, again.route) == (first.area, 0, again.points[:1])
+
+
+def test_a_plan_can_be_followed_from_anywhere(model):
+    rng = np.random.default_rng(0)
+    for lat, lon in CENTRE + rng.normal(0, 0.04, (40, 2)):
+        advice = model.recommend(lat, lon, NOON, spread=False)
+        assert len(advice.areas) == 5
+        assert 2 <= advice.ask_again_min <= 5
+        for area in advice.areas:
+            assert (
+                model.counts.pickups[:, model.areas.at(*np.array([[area.lat], [area.lon]]))].sum()
+                >= 5
+            )
+            assert area.route[-1] == (area.points[0] if area.points else Point(area.lat, area.lon))
 
 
 def test_the_depot_is_not_demand(model):
@@ -44,45 +58,10 @@ def test_the_depot_is_not_demand(model):
 
 def test_each_area_has_its_reasons(model):
     areas = model.recommend(*CENTRE, NOON, top=20).areas
-    assert [a.wait_min for a in areas] == sorted(a.wait_min for a in areas)
+    assert [a.score for a in areas] == sorted((a.score for a in areas), reverse=True)
     assert all(0 < a.wait_low_min < a.wait_min < a.wait_high_min for a in areas)
     assert all(a.drive_min > 0.001 * (away_m(a, CENTRE) - 300) for a in areas)
     assert areas[0].pickups > 5
-
-
-def line_of_three(rate, stay_min, gain=(0, 0, 0)):
-    """Areas 0 - 1 - 2, two minutes apart. Slot 1 has twice the stays of the others."""
-
-    def table(values):
-        return np.tile(np.array(values, np.float32), (48, 1))
-
-    roads = Roads(
-        np.array([0, 1, 3, 4]), np.array([1, 0, 2, 1]), np.full(4, 2.0), np.ones(48), 0.01
-    )
-    stays = table(stay_min) * np.where(np.arange(48) == 1, 2, 1)[:, None]
-    return WaitTables(roads, table(rate), stays, table(gain), table([0] * 3), np.ones(48), True)
-
-
-def plan(waits, left_min=1e6):
-    when = Moments(np.array([0]), np.array([1]), np.array([left_min]))
-    ways = waits.ways(*waits.roads.routes(0, np.arange(3), 1000), *when[:2])
-    return ways.plans(when, np.zeros(1))
-
-
-def test_fares_met_on_the_way_count():
-    assert plan(line_of_three([0, 0, 0], [30, 20, 5])).wait_min[0] == pytest.approx(
-        [30, 22, 9], rel=0.02
-    )
-    even = plan(line_of_three([0.1] * 3, [10] * 3, gain=[7] * 3))
-    assert even.wait_min[0] == pytest.approx([10] * 3, rel=1e-4)
-    assert even.gain_min[0] == pytest.approx([7] * 3, rel=1e-4)
-    assert even.quantile_min(0.9)[0] == pytest.approx([10 * np.log(10)] * 3, rel=1e-4)
-
-
-def test_the_hour_of_arrival_counts():
-    assert plan(line_of_three([0, 0, 0], [30, 20, 5]), left_min=3).wait_min[0, 2] == pytest.approx(
-        14, rel=0.02
-    )
 
 
 def trips_along_a_river():
@@ -103,32 +82,36 @@ def trips_along_a_river():
 def test_a_cab_is_not_sent_across_water():
     model = hailmap.build(trips_along_a_river(), method="busiest", point_method="Top-k")
     far, near = (
-        model.recommend(50, lon, "2024-05-06T18:00", radius_m=1000) for lon in (8.005, 8.069)
+        model.recommend(50, lon, "2024-05-06T18:00", radius_m=1000, top=20)
+        for lon in (8.005, 8.069)
     )
     assert all(area.lat < 50.003 for area in far.areas)
-    assert near.areas[0].lat > 50.003
+    assert any(area.lat > 50.003 for area in near.areas)
+    assert near.areas[0].wait_min < far.areas[0].wait_min / 3
     assert any("gaps between trips" in note for note in far.notes)
 
 
-def test_the_generated_river_is_crossed_only_by_its_bridges(model, generated):
-    roads, (lats, lons) = model.waits.roads, model.areas.centres
-    start = np.repeat(np.arange(len(lats)), np.diff(roads.first))
-    metres = distance_m(lats[start], lons[start], lats[roads.to], lons[roads.to])
-    near = metres < 700
-    assert near.mean() > 0.98
-    driven = set(
-        model.areas.tiling.locate(*(generated.fixes[c].to_numpy() for c in ("lat", "lon")))
+def test_a_route_crosses_the_river_by_its_bridge():
+    model = hailmap.build(trips_along_a_river(), method="busiest", point_method="Top-k")
+    areas = model.recommend(50, 8.055, "2024-05-06T18:00", top=100).areas
+    first = next(area for area in areas if area.lat > 50.003 and area.lon < 8.06)
+    route = shapely.LineString([(8.055, 50), *((turn.lon, turn.lat) for turn in first.route)])
+    crossing = route.intersection(shapely.LineString([(7, 50.00315), (9, 50.00315)]))
+    assert crossing.x == pytest.approx(8.07, abs=0.005)
+
+
+@pytest.mark.parametrize(("gain_min", "pays"), [(90, True), (5, False)])
+def test_earnings_tell_when_a_long_queue_pays(model, gain_min, pays):
+    area = model.areas.at(*np.array([SPOTS["Hotels"]]).T)
+    gains = np.zeros_like(model.waits.gain_min)
+    gains[:, area] = gain_min
+    by_slot, grounds = np.ones((48, 1)), np.zeros(len(model.areas), bool)
+    stands = Stands(area, 40 * by_slot, by_slot, np.array([[0.5, 1.5]]), grounds)
+    demand = model.waits.demand * (np.arange(len(model.areas)) != area)
+    queued = replace(
+        model, waits=replace(model.waits, gain_min=gains, stands=stands, demand=demand)
     )
-    assert set(model.areas.keys) <= driven
-
-
-@pytest.mark.parametrize(("takings", "pays"), [(60, True), (5, False)])
-def test_earnings_tell_when_a_long_queue_pays(model, takings, pays):
-    queue = model.areas.at(*np.array([SPOTS["Hotels"]]).T)[0]
-    stay_min, gain = model.waits.stay_min.copy(), np.zeros_like(model.waits.gain)
-    stay_min[:, queue], gain[:, queue] = 40, takings
-    waits = replace(model.waits, stay_min=stay_min, gain=gain)
-    first = replace(model, waits=waits).recommend(*SPOTS["Hotels"], NOON, goal="earnings").areas[0]
+    first = queued.recommend(*SPOTS["Hotels"], NOON, goal="earnings").areas[0]
     assert (first.drive_min == 0) == pays
 
 

@@ -31,7 +31,9 @@ def test_library_command_line_and_http_agree(server, model, model_file, run, goa
 
 
 def test_requests_that_arrive_together_get_their_own_answers(server, model):
-    cabs = [CAB | {"lat": CENTRE[0] + n / 2000, "top": 1 + n % 3} for n in range(60)]
+    cabs = [
+        CAB | {"lat": CENTRE[0] + n / 2000, "top": 1 + n % 3, "spread": False} for n in range(60)
+    ]
     with ThreadPoolExecutor(20) as threads:
         answers = threads.map(lambda cab: server.get(URL, params=cab).json(), cabs)
         assert list(answers) == [model.recommend(**cab).to_dict() for cab in cabs]
@@ -39,7 +41,7 @@ def test_requests_that_arrive_together_get_their_own_answers(server, model):
 
 def test_a_batch_notes_a_bad_query_and_answers_the_rest(server, model):
     queries = [CAB, CAB | {"lat": 95}, CAB | {"time": "soon"}]
-    good, *bad = server.post(URL, json={"queries": queries}).json()["answers"]
+    good, *bad = server.post(URL, json={"queries": queries, "spread": False}).json()["answers"]
     assert good == model.recommend(**CAB).to_dict()
     assert [(one["areas"], one["notes"][0][:10]) for one in bad] == [
         ([], "Impossible"),
@@ -215,7 +217,7 @@ def test_a_missing_position_spoils_only_its_own_answer(server):
 
 
 def test_an_offsets_plus_need_not_be_escaped(server):
-    path = "/v1/recommendations?lat=-24&lon=143.9&time=2024-05-28"
+    path = "/v1/recommendations?lat=-24&lon=143.9&spread=false&time=2024-05-28"
     assert server.get(f"{path}T15:30:00+08:00").json() == server.get(f"{path} 17:30").json()
 
 
@@ -225,7 +227,9 @@ def test_a_port_that_is_taken_is_named(server, run, model_file):
 
 
 def test_a_blank_parameter_is_not_given(server, model):
-    answer = server.get(URL, params=CAB | {"driver": "", "goal": "", "top": ""}).json()
+    answer = server.get(
+        URL, params=CAB | {"driver": "", "goal": "", "top": "", "spread": False}
+    ).json()
     assert answer == model.recommend(**CAB).to_dict()
 
 

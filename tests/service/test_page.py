@@ -31,7 +31,8 @@ def page(browser):
 
 
 @pytest.fixture(scope="module")
-def marked_up(model, tmp_path_factory):
+def marked_up(loaded_model, tmp_path_factory):
+    model = loaded_model
     path = tmp_path_factory.mktemp("markup") / "model"
     replace(model, map_info=replace(model.map_info, names=[MARKUP] * len(model.areas))).save(path)
     return path

@@ -27,16 +27,13 @@ def test_every_kind_of_format_1_model_ranks_demand_as_it_did(opened, name):
     model = opened(HERE / "v1-models" / f"{name}.hailmap")
     for asked in RANKINGS[name]:
         areas = model.recommend(**asked["query"], goal="demand", top=4).areas
-        found = [
-            [
-                a.area,
-                pytest.approx(a.score, abs=2e-6),
-                a.pickups,
-                [[p.lat, p.lon] for p in a.points],
-            ]
-            for a in areas
-        ]
-        assert found == asked["areas"]
+        scores = [score for _, score, *_ in asked["areas"]]
+        assert [area.score for area in areas] == pytest.approx(scores, abs=2e-6)
+        for area, (name, score, pickups, points) in zip(areas, asked["areas"], strict=True):
+            # The order of tied areas follows the processor's sort. The last may tie with the next.
+            if scores.count(score) == 1 and score > scores[-1]:
+                assert (area.area, area.pickups) == (name, pickups)
+                assert [[point.lat, point.lon] for point in area.points] == points
 
 
 @pytest.mark.parametrize("name", RANKINGS)

@@ -1,6 +1,6 @@
 """An answer as users get it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 
@@ -34,6 +34,8 @@ class Area:
     """0 means stay."""
     pickups: int
     """The evidence: pick-ups seen in this area and slot."""
+    route: list[Point]
+    """Where to turn on the way, and last the first point, or the centre if there is none."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,9 @@ class Advice:
 
     areas: list[Area]
     notes: list[str]
+    ask_again_min: float
+    """When a cab that is still vacant should ask again."""
 
     def to_dict(self) -> dict[str, Any]:
         """The same as plain values, as the service sends it."""
-        areas = [{**vars(a), "points": [dict(vars(p)) for p in a.points]} for a in self.areas]
-        return {"areas": areas, "notes": self.notes}
+        return asdict(self)

@@ -55,6 +55,7 @@ def as_table(answers: Answers, labels: Labels) -> pl.DataFrame:
             "note": _gather(texts, note, pl.String),
             "name": _gather(labels.of_area["name"].tolist(), area, pl.String),
             **found,
+            "ask_again_min": answers.ranked.ask_again_min[query],
         }
     )
     with_area = pl.when(col("area").is_not_null()).then(col("rank", "pickups"))

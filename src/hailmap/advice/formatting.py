@@ -65,7 +65,16 @@ def as_advice(answers: Answers, labels: Labels) -> list[Advice]:
         [Point(labels.point_lat.item(n), labels.point_lon.item(n)) for n in points if n >= 0]
         for points in answers.points[query, rank].tolist()
     ]
-    advice = [Advice([], list(note_texts(notes))) for notes in answers.notes.tolist()]
+    lats, lons = labels.of_area["lat"], labels.of_area["lon"]
+    columns["route"] = [
+        [Point(lats.item(n), lons.item(n)) for n in corners if n >= 0]
+        + (points[:1] or [Point(lats.item(end), lons.item(end))])
+        for corners, points, end in zip(
+            answers.ranked.corners[query, rank].tolist(), columns["points"], area, strict=True
+        )
+    ]
+    of_query = zip(answers.notes.tolist(), answers.ranked.ask_again_min.tolist(), strict=True)
+    advice = [Advice([], list(note_texts(notes)), minutes) for notes, minutes in of_query]
     for row, *fields in zip(query.tolist(), *columns.values(), strict=True):
         advice[row].areas.append(Area(**dict(zip(columns, fields, strict=True))))
     return advice

@@ -78,7 +78,7 @@ class Model(ModelParts):
 
         asking = AskingMany.of(options)
         asked = table_queries(queries, self.clock.timezone, asking)
-        return as_table(*self._answer(asked, asking, self.fleet))
+        return as_table(*self._answer(asked, asking, self.fleet, routes=False))
 
     def policy(self, **options: Any) -> Policy:
         """This model's advice as a policy, to replay it or to build on it.
@@ -146,11 +146,13 @@ class Model(ModelParts):
         """Advise one or more prepared queries, against a fleet state of the caller's."""
         lat, lon, time, driver = zip(*queries, strict=True)
         asked = Queries(np.array(lat), np.array(lon), np.array(time), np.array(driver, object))
-        return as_advice(*self._answer(asked, asking, fleet))
+        return as_advice(*self._answer(asked, asking, fleet, routes=True))
 
-    def _answer(self, asked: Queries, asking: Asking, fleet: FleetState) -> tuple[Answers, Labels]:
+    def _answer(
+        self, asked: Queries, asking: Asking, fleet: FleetState, routes: bool
+    ) -> tuple[Answers, Labels]:
         lat, lon = to_wgs84(asked.lat, asked.lon, asking.query_datum)
-        answers = ModelPolicy(self, asking).answer(asked._replace(lat=lat, lon=lon), fleet)
+        answers = ModelPolicy(self, asking).answer(asked._replace(lat=lat, lon=lon), fleet, routes)
         datum = asking.answer_datum or asking.query_datum
         if datum not in self._labels:
             self._labels[datum] = Labels.of(self, datum)

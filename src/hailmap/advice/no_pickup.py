@@ -30,5 +30,5 @@ def forbid(model: M, path: str | os.PathLike[str]) -> M:
     points = model.points.without(shapely.intersects_xy(zones, model.points.lon, model.points.lat))
     lost_all_points = (model.points.of_area[:, 0] >= 0) & (points.of_area[:, 0] < 0)
     closed = shapely.intersects_xy(zones, lon, lat) | lost_all_points
-    waits = model.waits and replace(model.waits, rate=model.waits.rate * ~closed)
+    waits = model.waits and replace(model.waits, demand=model.waits.demand * ~closed)
     return replace(model, advisable=model.advisable & ~closed, points=points, waits=waits)

@@ -29,6 +29,7 @@ class Note(IntFlag):
     NO_POINT = auto()
     THIN_DATA = auto()
     LONG_WAIT = auto()
+    STAND = auto()
     NOT_PERSONAL = auto()
     INFERRED = auto()
     NO_SEARCHES = auto()
@@ -50,6 +51,7 @@ TEXTS = {
     Note.NO_POINT: "No point is known in some of these areas.",
     Note.THIN_DATA: "Thin data: few pick-ups stand behind the first area at this hour.",
     Note.LONG_WAIT: "The wait is long here: a wider radius may find a quicker fare.",
+    Note.STAND: "The first area is a stand: join its queue.",
     Note.NOT_PERSONAL: "The data had no lasting driver IDs, so the advice is not personal.",
     Note.INFERRED: "Pick-ups were inferred from stays, and many are only stops.",
     Note.NO_SEARCHES: "The data shows too few searches, so areas are ranked by demand.",
@@ -83,13 +85,16 @@ def notes_for(
     found = ranked.area >= 0
     answered = found[:, 0]
     unknown = np.array([model.driver_number(name) == UNKNOWN_DRIVER for name in queries.driver])
+    could_widen = asking.radius_m is not None and asking.goal in (None, "wait")
     applies = {
         Note.UNKNOWN_DRIVER: answered & unknown.astype(bool) & bool(model.drivers),
         Note.FEWER_AREAS: answered & ~found[:, -1],
         Note.NO_POINT: (found & (model.points.of_area[ranked.area, 0] < 0)).any(1),
         Note.THIN_DATA: answered & (pickups[:, 0] < THIN_PICKUPS),
-        Note.LONG_WAIT: (ranked.wait_min[:, 0] > LONG_WAIT_MIN) & (asking.goal in (None, "wait")),
+        Note.LONG_WAIT: (ranked.wait_min[:, 0] > LONG_WAIT_MIN) & could_widen,
     }
+    if model.waits:
+        applies[Note.STAND] = (ranked.area[:, :1] == model.waits.stands.area).any(1)
     if not answered.all():
         applies |= _why_unanswered(model, queries, ~answered)
     notes = answered * _caveats(model, asking).value

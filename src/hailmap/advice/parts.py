@@ -12,10 +12,13 @@ from hailmap.geo.areas import Areas
 from hailmap.geo.clock import Clock
 from hailmap.ids import unpadded
 from hailmap.models.scorer import Scorer
-from hailmap.planning.planner import Planner
-from hailmap.planning.wait import WaitTables
+from hailmap.planning.demand import DemandRanker
+from hailmap.planning.tables import WaitTables
+from hailmap.planning.wait import WaitPlanner
 
 UNKNOWN_DRIVER = -1
+POINTS_SHARE, SEVERAL_PICKUPS = 0.9, 5
+"""Plans end at points if their areas hold this share of pick-ups; else in areas with so many."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,25 @@ class ModelParts:
         return {unpadded(name): number for number, name in enumerate(self.drivers, 1)}
 
     @cached_property
-    def planner(self) -> Planner:
-        """Ranks this model's areas."""
-        return Planner(self.areas, self.advisable, self.clock, self.demand, self.waits)
+    def is_target(self) -> Bools:
+        """The areas to which the planner sends cabs: those where several pick-ups happened."""
+        assert self.waits
+        pickups, stands = self.counts.pickups.sum(0), self.waits.stands
+        has_point = self.advisable & (self.points.of_area[:, 0] >= 0)
+        if pickups[has_point].sum() >= POINTS_SHARE * pickups.sum():
+            target = has_point & ~stands.grounds
+        else:
+            target = self.advisable & (pickups >= SEVERAL_PICKUPS) & ~stands.grounds
+        target[stands.area] = self.advisable[stands.area]
+        return target if target.any() else self.advisable
+
+    @cached_property
+    def wait_planner(self) -> WaitPlanner:
+        """For the goals `wait` and `earnings`. The model must have `waits`."""
+        assert self.waits
+        return WaitPlanner(self.areas, self.is_target, self.clock, self.waits)
+
+    @cached_property
+    def demand_ranker(self) -> DemandRanker:
+        """For the goal `demand`."""
+        return DemandRanker(self.areas, self.advisable, self.clock, self.demand)

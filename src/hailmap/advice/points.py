@@ -31,12 +31,14 @@ class Points:
     def ranked(self, driver: Ints, slot: Ints, area: Ints) -> Ints:
         """The points of each row's area, best first, filled with -1. Area -1 has none."""
         ranked = np.where(area[:, None] < 0, -1, self.of_area[area])
-        for first in range(0, len(area) if self.scorer else 0, BLOCK_ROWS):
+        with_choice = np.flatnonzero((ranked >= 0).sum(1) > 1)
+        for first in range(0, len(with_choice), BLOCK_ROWS):
             assert self.scorer
-            block = slice(first, first + BLOCK_ROWS)
+            block = with_choice[first : first + BLOCK_ROWS]
             points = ranked[block]
+            scored = np.maximum(points, 0)
             metres = np.zeros((1, 1))
-            rows = Rows(driver[block, None], slot[block, None], points, points[:, :1], metres)
+            rows = Rows(driver[block, None], slot[block, None], scored, scored[:, :1], metres)
             cost = np.where(points < 0, np.inf, -self.scorer.score(rows))
             ranked[block] = points[np.arange(len(points))[:, None], cost.argsort(kind="stable")]
         return ranked
@@ -55,3 +57,10 @@ class Points:
         kept_first = np.argsort(~kept, kind="stable")
         of_area = np.take_along_axis(np.where(kept, self.of_area, -1), kept_first, axis=1)
         return replace(self, of_area=of_area)
+
+    def with_entrances(self, area: Ints, lat: Floats, lon: Floats) -> "Points":
+        """The same, with each of some areas' points replaced by one entrance."""
+        of_area = self.of_area.copy()
+        of_area[area] = -1
+        of_area[area, 0] = len(self.lat) + np.arange(len(area))
+        return Points(np.append(self.lat, lat), np.append(self.lon, lon), of_area, self.scorer)

@@ -1,7 +1,8 @@
 """From queries to ranked areas and points: the one path of the library, service and replay."""
 
-from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +10,18 @@ import numpy as np
 from hailmap.advice.notes import is_answerable, notes_for
 from hailmap.advice.parts import ModelParts
 from hailmap.arrays import Ints
+from hailmap.features.task import ANYONE
 from hailmap.fleet.queries import Destinations, Queries
 from hailmap.fleet.state import FleetState
 from hailmap.planning.ranked import RankedAreas
-from hailmap.settings import Asking
+from hailmap.settings import DEMAND_RADIUS_M, Asking
 
 POINTS = 5
 """An answer names at most this many in each area."""
-ROUND_S = 60
-"""Cabs that ask within one such round are planned in one call."""
+CORNERS = 24
+"""A route has at most this many."""
+ROUND_S, ROUND_CABS = 60, 250
+"""Cabs that ask within one round are planned in one call. Other callers get a turn after each."""
 
 
 class Answers(NamedTuple):
@@ -40,19 +44,26 @@ class ModelPolicy:
     asking: Asking
 
     def advise(self, cabs: Queries, fleet: FleetState) -> Destinations:
-        """Send each cab to the first point of its first area."""
-        return self._destinations(*self._plan(cabs, fleet, top=1))
+        """Send each cab along its route to the first point of its first area."""
+        ranked, points = self._plan(cabs, fleet, top=1, corners=CORNERS)
+        corners = ranked.corners[:, 0]
+        lats, lons = self.model.areas.centres
+        turns = np.column_stack([lats[corners[corners >= 0]], lons[corners[corners >= 0]]])
+        ends = (corners >= 0).sum(1).cumsum().tolist()
+        routes = [turns[start:end] for start, end in pairwise([0, *ends])]
+        return self._destinations(ranked, points)._replace(routes=routes)
 
-    def answer(self, queries: Queries, fleet: FleetState) -> Answers:
+    def answer(self, queries: Queries, fleet: FleetState, routes: bool = False) -> Answers:
         """Answer any queries, valid or not, in order of time. Spread advice is recorded."""
-        model, top = self.model, self.asking.top
-        ranked = RankedAreas.empty(len(queries.time), top)
-        points = np.full((*ranked.area.shape, min(POINTS, model.points.of_area.shape[1])), -1)
+        model, top, corners = self.model, self.asking.top, CORNERS if routes else 0
+        ranked = RankedAreas.empty(len(queries.time), top, corners)
+        width = min(POINTS, model.points.of_area.shape[1])
+        points = np.full((*ranked.area.shape, width), -1, np.int32)
         for rows in self._rounds(queries):
             cabs = queries.where(rows)
-            with fleet.lock:
-                part, points[rows] = self._plan(cabs, fleet, top)
-                if self.asking.spread:
+            with fleet.lock if self.asking.spreads else nullcontext():
+                part, points[rows] = self._plan(cabs, fleet, top, corners)
+                if self.asking.spreads:
                     fleet.record(cabs, self._destinations(part, points[rows]))
             ranked.fill(rows, part)
         slot = model.clock.slot(np.maximum(queries.time, 0))
@@ -60,22 +71,29 @@ class ModelPolicy:
         notes = notes_for(model, queries, self.asking, ranked, pickups)
         return Answers(ranked, points, pickups, notes)
 
-    def _rounds(self, queries: Queries) -> Iterator[Ints]:
+    def _rounds(self, queries: Queries) -> list[Ints]:
         """The rows of the answerable queries, a round at a time."""
         rows = np.flatnonzero(is_answerable(queries))
+        if len(rows) < 2 or not self.asking.spreads:
+            return [rows] if len(rows) else []
         rows = rows[np.argsort(queries.time[rows], kind="stable")]
-        if not self.asking.spread:
-            yield from [rows] if len(rows) else []
-        elif len(rows):
-            yield from np.split(rows, np.flatnonzero(np.diff(queries.time[rows] // ROUND_S)) + 1)
+        rounds = np.split(rows, np.flatnonzero(np.diff(queries.time[rows] // ROUND_S)) + 1)
+        return [one[n : n + ROUND_CABS] for one in rounds for n in range(0, len(one), ROUND_CABS)]
 
-    def _plan(self, cabs: Queries, fleet: FleetState, top: int) -> tuple[RankedAreas, Ints]:
+    def _plan(
+        self, cabs: Queries, fleet: FleetState, top: int, corners: int
+    ) -> tuple[RankedAreas, Ints]:
         """Rank areas, and then the points inside them."""
-        model, asking = self.model, self.asking
-        driver = np.array([max(model.driver_number(name), 0) for name in cabs.driver])
-        goal = (asking.goal or "wait") if model.waits else "demand"
-        others = fleet if asking.spread else None
-        ranked = model.planner.rank(cabs, driver, others, goal, top, asking.radius_m)
+        model, radius_m = self.model, self.asking.radius_m
+        driver = np.array([max(model.driver_number(name), ANYONE) for name in cabs.driver])
+        goal = (self.asking.goal or "wait") if model.waits else "demand"
+        others = fleet if self.asking.spreads else None
+        ranked = RankedAreas.empty(len(driver), top, corners)
+        if goal == "demand":
+            radius_m = radius_m or DEMAND_RADIUS_M
+            model.demand_ranker.rank(cabs, driver, others, ranked, radius_m)
+        if model.waits:
+            model.wait_planner.rank(cabs, others, ranked, radius_m, goal)
         slot = model.clock.slot(cabs.time)
         points = model.points.ranked(driver.repeat(top), slot.repeat(top), ranked.area.ravel())
         return ranked, points[:, :POINTS].reshape(len(driver), top, -1)
@@ -85,6 +103,7 @@ class ModelPolicy:
         return Destinations(
             lat,
             lon,
+            ask_again_min=ranked.ask_again_min,
             wait_min=ranked.wait_min[:, 0],
             wait_low_min=ranked.wait_low_min[:, 0],
             wait_high_min=ranked.wait_high_min[:, 0],

@@ -26,6 +26,8 @@ def summary(model: ModelParts) -> dict[str, Any]:
         "drivers": len(model.drivers),
         "timezone": model.clock.timezone,
         "goals": list(GOALS) if model.waits else ["demand"],
+        "stands": len(model.waits.stands.area) if model.waits else 0,
+        "constants": model.waits.constants._asdict() if model.waits else None,
         **model.facts,
     }
 

@@ -1,8 +1,7 @@
-"""Fares found, against the vacant minutes spent looking for them, by day, slot and area."""
+"""Street fares, and the vacant minutes spent looking for them, by day, hour and area."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import polars as pl
@@ -11,13 +10,12 @@ from polars import col
 from hailmap.arrays import Bools, Floats, Ints
 from hailmap.features.activity import Activity
 from hailmap.geo.areas import Areas
-from hailmap.geo.clock import Clock
-from hailmap.geo.slots import SLOTS
+from hailmap.geo.clock import HOUR_S, Clock
+from hailmap.geo.slots import SLOT_SUMS, WEEK_HOURS
 from hailmap.reading.parse.positions import position
 
 SLICE_ROWS = 1_000_000
-QUEUE_SHARE = 0.2
-"""Where this share of fares follows a silent wait, it is a queue. Elsewhere it is a break."""
+"""Rows are worked on so many at a time, which bounds memory."""
 
 
 @dataclass(frozen=True)
@@ -25,68 +23,70 @@ class Exposure:
     """Parallel arrays, with a row for each fare and for each area and hour of vacancy."""
 
     day: Ints
-    slot: Ints
+    week_hour: Ints
     area: Ints
     fares: Floats
     minutes: Floats
     left: Floats
     """The minutes, each weighted by the minutes that its search still had to go."""
-
-    def where(self, chosen: Bools) -> Self:
-        return replace(self, **{f.name: getattr(self, f.name)[chosen] for f in fields(self)})
+    areas: int
+    hours_by_day: Bools
+    """Days since 1970 x week hours: those that the data covers, with or without a fare."""
 
     @cached_property
-    def slots_by_day(self) -> Bools:
-        """Days since 1970 x slots: which have a row."""
-        seen = np.zeros((self.day.max(initial=0) + 1, SLOTS), bool)
-        seen[self.day, self.slot] = True
-        return seen
-
-    @property
     def days(self) -> Ints:
-        return np.flatnonzero(self.slots_by_day.any(1))
+        """The days that the data covers."""
+        return np.flatnonzero(self.hours_by_day.any(1))
 
-    def table(self, values: Floats, areas: int) -> Floats:
-        """Sum by slot and area."""
-        sums = np.zeros(SLOTS * areas)
+    def week_table(self, values: Floats, day_weight: Floats) -> Floats:
+        """Week hours x areas: the sum of a value of the rows, each weighted by its day."""
+        sums = np.zeros(WEEK_HOURS * self.areas)
         for first in range(0, len(values), SLICE_ROWS):
             part = slice(first, first + SLICE_ROWS)
-            sums += np.bincount(self.slot[part] * areas + self.area[part], values[part], sums.size)
-        return sums.reshape(SLOTS, areas)
+            cell = self.week_hour[part] * self.areas + self.area[part]
+            sums += np.bincount(cell, values[part] * day_weight[self.day[part]], sums.size)
+        return sums.reshape(WEEK_HOURS, self.areas)
 
-    def shrunk_rates(self, areas: int, prior_min: float, by_area: bool) -> Floats:
-        """Fares a minute, shrunk to the slot's rate for the city, or to the area's share of it."""
-        fares, minutes = self.table(self.fares, areas), self.table(self.minutes, areas)
-        overall = fares.sum() / minutes.sum()
-        usual = ((fares.sum(1) + 1) / (minutes.sum(1) + 1 / overall))[:, None]
-        if by_area:
-            prior = prior_min * overall
-            usual = usual * (fares.sum(0) + prior) / ((minutes * usual).sum(0) + prior)
-        return (fares + prior_min * usual) / (minutes + prior_min)
+    def table(self, values: Floats) -> Floats:
+        """Slots x areas: the sum of a value of the rows."""
+        return SLOT_SUMS @ self.week_table(values, np.ones(len(self.hours_by_day)))
 
 
-def exposure(activity: Activity, areas: Areas, queues: bool = True) -> Exposure:
-    """Only searches that ended in a fare count, which leaves out depots, breaks and shift ends."""
-    searches, queued = activity.searches, col("queue_s") > 0
-    fares = searches.select(
-        "queue_s", time="end_time", key=areas.tiling.locate(*position(searches, "end_"))
-    )
-    # A queue's minutes go to the area of its pick-up, wherever the cabs stood.
-    fares = fares.filter(~queued | (queued.mean().over("key") >= QUEUE_SHARE) & queues).select(
-        "key", "time", seconds="queue_s", left_s2=col("queue_s") ** 2 // 2, fares=1
-    )
-    vacant = activity.vacancy.with_columns(fares=0)
-    rows = pl.concat([fares, vacant.select(fares.columns)], rechunk=False)
-    parts = [_numbered(part, activity.clock, areas) for part in rows.iter_slices(SLICE_ROWS)]
-    return Exposure(
-        *map(np.concatenate, zip(*parts or [_numbered(rows, activity.clock, areas)], strict=True))
-    )
+def exposure(activity: Activity, areas: Areas, left_out: Bools | None = None) -> Exposure:
+    """Count the searches that ended in a fare, which leaves out depots, breaks and shift ends.
+
+    Searches with a silence have no minutes, so their fares do not count either. Nor do the fares
+    of the searches that are `left_out`.
+    """
+    searches = activity.searches if left_out is None else activity.searches.filter(~left_out)
+    searches = searches.filter(col("queue_s") == 0)
+    key = areas.tiling.locate(*position(searches, "end_"))
+    fares = searches.select(key=key, time="end_time", seconds=0, left_s2=0, fares=1)
+    vacant = activity.vacancy.with_columns(fares=0).select(fares.columns)
+    rows = pl.concat([fares, vacant], how="vertical_relaxed", rechunk=False)
+    slices = list(rows.iter_slices(SLICE_ROWS)) or [rows]
+    parts = (_numbered(part, activity.clock, areas) for part in slices)
+    day, week_hour, area, found, minutes, left = map(np.concatenate, zip(*parts, strict=True))
+    hours = _covered_hours(activity.clock, rows["time"], day)
+    return Exposure(day, week_hour, area, found, minutes, left, len(areas), hours)
 
 
 def _numbered(rows: pl.DataFrame, clock: Clock, areas: Areas) -> list[np.ndarray]:
     key, time, seconds, left_s2, fares = (column.to_numpy() for column in rows)
     area = areas.number(key)
-    numbers = (clock.day(time), clock.slot(time), area)
+    numbers = (clock.day(time), clock.week_hour(time), area)
     amounts = (fares, seconds / 60, left_s2 / 3600)
     columns = [*(x.astype(np.int32) for x in numbers), *(x.astype(np.float32) for x in amounts)]
     return [column[area >= 0] for column in columns]
+
+
+def _covered_hours(clock: Clock, time: pl.Series, day: Ints) -> Bools:
+    """Every hour from the first row to the last, on the days that have a row."""
+    has_rows = np.bincount(day, minlength=1) > 0
+    covered = np.zeros((len(has_rows), WEEK_HOURS), bool)
+    if len(day):
+        first_s, last_s = time.to_numpy().min(), time.to_numpy().max()
+        moments = np.append(np.arange(first_s, last_s, HOUR_S), last_s)
+        moments = moments[clock.day(moments) < len(has_rows)]
+        covered[clock.day(moments), clock.week_hour(moments)] = True
+    return covered & has_rows[:, None]

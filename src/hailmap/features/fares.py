@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import numpy as np
 import polars as pl
 from polars import col
 
 from hailmap.arrays import Floats
 from hailmap.features.pooling import SHARP, Pools
 from hailmap.features.task import Task
-from hailmap.geo.slots import SLOTS
+from hailmap.geo.slots import slot_sums
 from hailmap.settings import Tariff
 
 PRIOR_TRIPS = 200
@@ -36,13 +35,7 @@ def takings(trips: pl.DataFrame, tariff: Tariff | None) -> tuple[Floats, Any]:
 
 def by_origin(values: Floats, task: Task, pools: Pools) -> Floats:
     """Slots x areas: the mean of a value of each trip, pooled where trips are few."""
-    cell, size, mean = (
-        task.pickups.slot * len(task.places) + task.pickups.place,
-        len(task.places),
-        values.mean(),
-    )
-    sums, counts = (
-        np.bincount(cell, x, SLOTS * size).reshape(SLOTS, size) * 1.0
-        for x in (values / (mean or 1), None)
-    )
+    slot, place, mean = task.pickups.slot, task.pickups.place, values.mean()
+    sums = slot_sums(slot, place, len(task.places), values / (mean or 1))
+    counts = slot_sums(slot, place, len(task.places))
     return pools.ratio(sums, counts, PRIOR_TRIPS, SHARP)[0] * mean

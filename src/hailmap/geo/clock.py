@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from hailmap.arrays import Bools, Ints
-from hailmap.geo.slots import slot_of
+from hailmap.geo.slots import DAY_OFF, EVE, FIRST_WORKDAY, LAST_DAY_OFF, slot_of, week_hour_of
 
 HOUR_S = 3600
 DAY_S = 86_400
@@ -65,6 +65,8 @@ class Clock:
         """Seconds since 1970 on the local wall clock."""
         step = seconds // OFFSET_STEP_S
         first, last = int(step.min(initial=2**62)), int(step.max(initial=0))
+        if first == last:
+            return seconds + int(self._offset_s(first * OFFSET_STEP_S))
         # The zone is asked once for each step: for all in the span, unless that would be more.
         if last - first < step.size:
             steps, which = np.arange(first, max(first, last + 1)), step - first
@@ -90,12 +92,24 @@ class Clock:
 
     def slot(self, seconds: Ints) -> Ints:
         """The slot of each moment."""
-        return self.slot_at(self.local(seconds))
-
-    def slot_at(self, local: Ints) -> Ints:
-        """The slot of each time on the wall clock."""
-        day, second = np.divmod(local, DAY_S)
+        day, second = np.divmod(self.local(seconds), DAY_S)
         return slot_of(second // HOUR_S, self.is_day_off(day))
+
+    def day_kind(self, day: Ints) -> Ints:
+        """The day of an ordinary week that each local day is like, from 0 for Monday.
+
+        It goes by the days off around it, so the eve of a holiday is a Friday in any country.
+        """
+        yesterday, today, *ahead = self.is_day_off(day + np.arange(-1, EVE + 1)[:, None])
+        workdays_ahead = np.logical_not(ahead).cumprod(0).sum(0)
+        workday = np.where(yesterday & ~ahead[0], FIRST_WORKDAY, EVE - workdays_ahead)
+        return np.where(today, np.where(ahead[0], DAY_OFF, LAST_DAY_OFF), workday)
+
+    def week_hour(self, seconds: Ints) -> Ints:
+        """The hour of an ordinary week that each moment is like."""
+        day, second = np.divmod(self.local(seconds), DAY_S)
+        days, which = np.unique(day, return_inverse=True)
+        return week_hour_of(second // HOUR_S, self.day_kind(days)[which])
 
     def midnight(self, day: int) -> int:
         """When a local day begins."""

@@ -1,4 +1,4 @@
-"""Reading polygons from GeoJSON, a shapefile or any other vector format."""
+"""Reading shapes from GeoJSON, a shapefile or any other vector format."""
 
 import os
 import warnings
@@ -13,13 +13,22 @@ from pyproj import Transformer
 from hailmap.errors import InputError
 
 
-class Polygons(NamedTuple):
+class Shapes(NamedTuple):
     shapes: Any
     """Shapely geometries in WGS-84 longitude and latitude."""
     properties: dict[str, Any]
 
 
-def read_polygons(path: str | os.PathLike[str]) -> Polygons:
+def read_polygons(path: str | os.PathLike[str]) -> Shapes:
+    """Read a file whose every feature is a polygon."""
+    found = read_shapes(path)
+    if (shapely.get_dimensions(found.shapes) != 2).any():
+        raise InputError(f"{path}: not every feature is a polygon. Draw each zone as one.")
+    return found
+
+
+def read_shapes(path: str | os.PathLike[str]) -> Shapes:
+    """Read a file's features, of any geometry."""
     # GDAL would also follow a URL. Only files are meant.
     if not os.path.exists(path):  # noqa: PTH110
         raise InputError(f"{path}: no such file. Name a GeoJSON file or a shapefile.")
@@ -29,8 +38,8 @@ def read_polygons(path: str | os.PathLike[str]) -> Polygons:
         shapes = shapely.from_wkb(geometry, on_invalid="fix")
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise InputError(f"{path}: cannot be read ({error}). Save it as GeoJSON.") from error
-    if shapes is None or (shapely.get_dimensions(shapes) != 2).any():
-        raise InputError(f"{path}: not every feature is a polygon. Draw each zone as one.")
+    if shapes is None:
+        raise InputError(f"{path}: has no point or polygon. Save it as GeoJSON.")
     if meta["crs"]:
         to_degrees = Transformer.from_crs(meta["crs"], "EPSG:4326", always_xy=True)
         shapes = shapely.transform(shapes, to_degrees.transform, interleaved=False)
@@ -38,4 +47,4 @@ def read_polygons(path: str | os.PathLike[str]) -> Polygons:
         raise InputError(
             f"{path}: its coordinates are off the globe. Save it as WGS-84, longitude first."
         )
-    return Polygons(shapely.make_valid(shapes), dict(zip(meta["fields"], values, strict=True)))
+    return Shapes(shapely.make_valid(shapes), dict(zip(meta["fields"], values, strict=True)))

@@ -63,3 +63,25 @@ SLOT_WEIGHTS = {
 `slot` pools nothing, `adjacent` the nearest hours of the same type of day, `similar` a wider
 span of hours of both types, and `always` all slots, into one row.
 """
+
+DAY_KINDS = 7
+FIRST_WORKDAY, EVE, DAY_OFF, LAST_DAY_OFF = 0, 4, 5, 6
+"""Kinds of day, which in an ordinary week are Monday to Sunday. `Clock.day_kind` has the rule."""
+WEEK_HOURS = DAY_KINDS * HOURS
+
+
+def week_hour_of(hour: Any, day_kind: Any) -> Any:
+    """The hour of the week, from 0 to 167. Demand is forecast for each."""
+    return hour + HOURS * day_kind
+
+
+KIND_OF_WEEK_HOUR, _HOUR = np.divmod(np.arange(WEEK_HOURS), HOURS)
+SLOT_OF_WEEK_HOUR = slot_of(_HOUR, KIND_OF_WEEK_HOUR >= DAY_OFF)
+SLOT_SUMS = np.eye(SLOTS)[:, SLOT_OF_WEEK_HOUR]
+"""`SLOT_SUMS @ table` sums hours of the week into slots."""
+_ORDINARY = np.arange(DAY_KINDS) < EVE
+WEEK_WEIGHTS = np.kron(
+    np.maximum(np.eye(DAY_KINDS), 0.5 * np.outer(_ORDINARY, _ORDINARY)),
+    SLOT_WEIGHTS["adjacent"][:HOURS, :HOURS],
+)
+"""Pools adjacent hours of the same kind of day, and at half the weight of ordinary workdays."""

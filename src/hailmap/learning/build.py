@@ -1,7 +1,7 @@
 """From files to a model."""
 
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from importlib.metadata import version
 from threading import Event
@@ -13,6 +13,7 @@ from hailmap.advice.model import Model
 from hailmap.advice.model_file.save_load import identified
 from hailmap.advice.parts import Counts
 from hailmap.advice.points import Points
+from hailmap.arrays import Ints
 from hailmap.config import PATHS
 from hailmap.errors import InputError
 from hailmap.features.activity import Detail, read_activity
@@ -23,12 +24,13 @@ from hailmap.features.prepared_days import is_prepared, read_prepared
 from hailmap.geo.polygons import read_polygons
 from hailmap.geo.slots import SLOTS, slot_sums
 from hailmap.learning.map_info import learn_map_info, named_polygons
+from hailmap.learning.stands import DeclaredStand, entrance_areas, read_stands
 from hailmap.learning.waits import learn_waits
 from hailmap.models.checks import fitted
 from hailmap.models.deepfm.devices import device_named
 from hailmap.models.registry import scorer_named
 from hailmap.models.scorer import Scorer
-from hailmap.planning.wait import WaitTables
+from hailmap.planning.tables import WaitTables
 from hailmap.progress import Progress, named, silent
 from hailmap.reading.formats.sources import Input
 from hailmap.reading.poi_classes import classified
@@ -73,6 +75,8 @@ def read_city(
     device_named(settings.device)
     if settings.names:
         named_polygons(settings.names)
+    if settings.stands:
+        read_stands(settings.stands)
     if settings.no_pickup:
         read_polygons(settings.no_pickup)
     places = None if pois is None else classified(read_pois(pois, settings), settings.poi_classes)
@@ -89,6 +93,8 @@ def read_city(
 
 def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
     """Learn a model's three parts, two at a time, as one small network cannot fill two cores."""
+    declared = read_stands(settings.stands) if settings.stands else []
+    entrance_areas(city, declared)  # A misplaced stand is refused before the training.
     leaving = Event()
 
     def report(stage: str, done: float, total: float) -> None:
@@ -100,12 +106,28 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
     try:
         demand = pool.submit(fit_demand, city, settings, report)
         points = pool.submit(fit_points, city, settings, report)
-        waits = pool.submit(learn_waits, city, settings, named(report, "Learning waits"))
+        waits = pool.submit(
+            learn_waits, city, settings, declared, demand.result, named(report, "Learning waits")
+        )
         model = assembled(city, settings, demand.result(), points.result(), waits.result())
     finally:
         leaving.set()
         pool.shutdown(wait=False, cancel_futures=True)
+    model = _with_stands(model, entrance_areas(city, declared), declared)
     return model.forbidding(settings.no_pickup) if settings.no_pickup else model
+
+
+def _with_stands(model: Model, area: Ints, declared: list[DeclaredStand]) -> Model:
+    """Name the stands' areas, and make each declared entrance the one point of its area."""
+    names, advisable = list(model.map_info.names), model.advisable.copy()
+    for learned in model.waits.stands.area.tolist() if model.waits else []:
+        names[learned] = names[learned] or "Taxi stand"
+    for number, stand in zip(area.tolist(), declared, strict=True):
+        names[number], advisable[number] = stand.name, True
+    lat, lon = np.array([(stand.lat, stand.lon) for stand in declared]).reshape(-1, 2).T
+    points = model.points.with_entrances(area, lat, lon)
+    info = replace(model.map_info, names=names)
+    return identified(replace(model, advisable=advisable, points=points, map_info=info))
 
 
 def fit_demand(city: City, settings: Settings, progress: Progress = silent) -> Scorer:
@@ -144,7 +166,7 @@ def count(city: City) -> Counts:
     slots_seen = np.unique(pickups.day.astype(np.int64) * SLOTS + pickups.slot) % SLOTS
     return Counts(
         pickups=slot_sums(pickups.slot, pickups.place, areas).astype(np.int32),
-        vacant_min=rows.table(rows.minutes, areas).astype(np.float32),
+        vacant_min=rows.table(rows.minutes).astype(np.float32),
         days=np.bincount(slots_seen, minlength=SLOTS),
     )
 

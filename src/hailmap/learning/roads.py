@@ -11,7 +11,7 @@ from hailmap.arrays import Floats, Ints
 from hailmap.features.city import City
 from hailmap.geo.distance import distance_m, in_space
 from hailmap.geo.grid import Grid
-from hailmap.geo.routes import Roads
+from hailmap.geo.roads import Roads
 from hailmap.geo.slots import SLOT_WEIGHTS, SLOTS
 from hailmap.reading.parse.positions import position
 

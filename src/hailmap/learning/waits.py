@@ -1,4 +1,6 @@
-"""Learning each area's waits from the fleet's searches."""
+"""Learning the planner's tables from a fleet's searches."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -6,84 +8,131 @@ from hailmap.arrays import Floats
 from hailmap.features.city import City
 from hailmap.features.exposure import Exposure, exposure
 from hailmap.features.fares import by_origin, takings
-from hailmap.features.pooling import SMOOTH, Pools
-from hailmap.geo.slots import SLOT_WEIGHTS
-from hailmap.learning.rates import learn_rates
+from hailmap.features.pooling import SMOOTH, Pools, Stages
+from hailmap.features.task import ANYONE
+from hailmap.geo.roads import Neighbours
+from hailmap.geo.slots import SLOT_OF_WEEK_HOUR, SLOT_SUMS, SLOTS, slot_sums
+from hailmap.learning.forecast import History, Pooled
+from hailmap.learning.forecast_network import network_forecast
 from hailmap.learning.roads import learn_roads
-from hailmap.models.baselines.counts import by_slot
-from hailmap.planning.wait import WaitTables
+from hailmap.learning.stands import DeclaredStand, learn_stands
+from hailmap.models.scorer import Rows, Scorer
+from hailmap.planning.outlook import market_factor, usual_chance
+from hailmap.planning.tables import Constants, WaitTables, reach_m
 from hailmap.progress import Progress
 from hailmap.settings import Learning
 
 MIN_SEARCHES = 50
-TABLE_PRIOR_MIN = 150
-NETWORK_WEIGHT = 1 / 3
-DOUBT = 0.5
-DOUBT_FARES = 4
-"""With no evidence a wait is `DOUBT` longer; with this many fares, half of that."""
-DOUBT_DAYS = 10
-HINDSIGHT = 0.3
 PRIOR_SEARCHES = 15
-MAX_STAY_MIN = 120
+LOCAL_PRIOR_FARES = 60
+LOCAL_STAGES: Stages = (
+    ("always", "wide"),
+    ("always", "own"),
+    ("similar", "wide"),
+    ("similar", "own"),
+)
 
 
-def learn_waits(city: City, settings: Learning, progress: Progress) -> WaitTables | None:
-    rows, pools = exposure(city.activity, city.areas), Pools.of(*city.areas.centres)
+def learn_waits(
+    city: City,
+    settings: Learning,
+    declared: list[DeclaredStand],
+    scorer: Callable[[], Scorer],
+    progress: Progress,
+) -> WaitTables | None:
+    """The tables, or None if the data shows too few searches.
+
+    Args:
+        city: The fleet's activity.
+        settings: With a `method` other than the default, that scorer forecasts the demand.
+        declared: The user's stands.
+        scorer: Waits for the fitted scorer of areas, and returns it.
+        progress: Called as the network trains.
+    """
+    if city.activity.searches.height < MIN_SEARCHES:
+        return None
+    stands, at_stand = learn_stands(city, declared)
+    rows = exposure(city.activity, city.areas, at_stand)
     if rows.fares.sum() < MIN_SEARCHES or not rows.minutes.any():
         return None
-    table = rows.shrunk_rates(len(city.areas), TABLE_PRIOR_MIN, by_area=True)
-    learned = learn_rates(rows, city.task, pools, settings, progress)
-    rate = learned**NETWORK_WEIGHT * table ** (1 - NETWORK_WEIGHT)
-    nearby = SLOT_WEIGHTS["adjacent"] / SLOT_WEIGHTS["adjacent"].sum(1, keepdims=True)
-    minutes = nearby @ rows.table(rows.minutes, len(city.areas)) + 0.01
-    left_min = minutes_left(rows, pools, len(city.areas))
-    evidence = rate * minutes * min(1, DOUBT_DAYS / len(rows.days))
-    # Drivers choose their own streets, so the way counts at the rate of its surroundings.
-    # So does the stay, if no track shows in which area the minutes were spent.
-    around = pools.pooled(rate * minutes, "slot", "near") / pools.pooled(minutes, "slot", "near")
-    stay_min = stay_minutes(rate if city.activity.tracked else around, evidence, left_min)
-    fares, _ = takings(city.activity.trips, settings.tariff)
-    gain, worth = _gains(city, fares, left_min, pools)
-    days = rows.slots_by_day.sum(0)
-    cabs = rows.table(rows.minutes, len(city.areas)) / (60 * np.maximum(days, 1)[:, None])
-    rate, stay_min, gain, cabs, worth = (
-        table.astype(np.float32) for table in (around, stay_min, gain, cabs, worth)
-    )
-    return WaitTables(learn_roads(city), rate, stay_min, gain, cabs, worth, city.activity.tracked)
-
-
-def minutes_left(rows: Exposure, pools: Pools, areas: int) -> Floats:
-    """How much longer the fleet's vacant cabs searched, on average, from each area and slot."""
+    history = History(rows, Pools.of(*city.areas.centres))
+    smoothing = history.chosen_smoothing()
+    if settings.method == Learning.method:
+        demand = network_forecast(history, smoothing, city.task, settings, progress) / 60
+    else:
+        demand = _scorer_forecast(scorer(), history.pooled(rows.fares, rows.days, smoothing)) / 60
+    # Pooled in units of whole searches, so that the prior weighs the same as for fares.
     search_min = rows.minutes.sum() / rows.fares.sum()
-    # In units of whole searches, so that the prior counts searches.
-    left, searches = (rows.table(x, areas) / search_min for x in (rows.left, rows.minutes))
-    return pools.ratio(left / search_min, searches, PRIOR_SEARCHES, SMOOTH)[0] * search_min
+    vacant = (
+        history.pooled(rows.minutes / search_min, rows.days, smoothing).an_hour * search_min / 60
+    )
+
+    roads = learn_roads(city)
+    near = Neighbours.of(city.areas, roads, reach_m(roads.min_a_m))
+    constants = Constants(reach_m(roads.min_a_m), market_factor(demand, vacant, near), *smoothing)
+    gain_min, worth_a_min = _gains(city, history, takings(city.activity.trips, settings.tariff)[0])
+    # Only tracks show in which area the minutes were spent.
+    local_factor = _local_factor(history, near) if city.activity.tracked else np.ones_like(gain_min)
+    return WaitTables(
+        constants=constants,
+        roads=roads,
+        near=near,
+        demand=demand.astype(np.float32),
+        vacant=vacant.astype(np.float32),
+        local_factor=local_factor.astype(np.float32),
+        gain_min=gain_min.astype(np.float32),
+        worth_a_min=worth_a_min,
+        stands=stands,
+        tracked=city.activity.tracked,
+    )
 
 
-def stay_minutes(rate: Floats, evidence: Floats, left_min: Floats) -> Floats:
-    """The wait in an area: the inverse of its rate, corrected twice.
+def _scorer_forecast(scorer: Scorer, pooled: Pooled) -> Floats:
+    """Share each hour's pick-ups out by a scorer. It knows slots, so the day's factor is added."""
+    area = np.flatnonzero(pooled.seen)[None]
+    rows = Rows(np.full((1, 1), ANYONE), np.arange(SLOTS)[:, None], area, area, np.zeros((1, 1)))
+    score = np.zeros((SLOTS, len(pooled.seen)))
+    score[:, area[0]] = scorer.score(rows) + 1e-30
+    share = score[SLOT_OF_WEEK_HOUR] * pooled.week_factor
+    return share * (pooled.an_hour.sum(1) / share.sum(1))[:, None]
 
-    Doubt lengthens it where few fares stand behind the rate. Evidence counts by the day beyond
-    `DOUBT_DAYS`, since a trickle of radio calls makes a quiet street look quick however long it
-    is watched. Hindsight moves it towards what cabs that were there went on to wait, which knows
-    of the surroundings and of queues that the rate of one area does not.
+
+def _local_factor(history: History, near: Neighbours) -> Floats:
+    """Slots x areas: the fares that cabs found, over what the planner's formula gives them.
+
+    It sees what the formula cannot: a hotel's door, or the wrong side of a one-way street.
     """
-    circling = (1 + DOUBT * DOUBT_FARES / (evidence + DOUBT_FARES)) / rate
-    return np.minimum(circling ** (1 - HINDSIGHT) * left_min**HINDSIGHT, MAX_STAY_MIN)
+    rows = history.rows
+    fares, minutes = rows.table(rows.fares), rows.table(rows.minutes)
+    observed_min = 60 * np.maximum(SLOT_SUMS @ rows.hours_by_day.sum(0), 1)[:, None]
+    expected = minutes * usual_chance(fares / observed_min, minutes / observed_min, near)
+    # Only differences between places count, so each slot's total is made to agree.
+    expected *= ((fares.sum(1) + 1e-9) / (expected.sum(1) + 1e-9))[:, None]
+    return history.pools.ratio(fares, expected, LOCAL_PRIOR_FARES, LOCAL_STAGES)[0]
 
 
-def _gains(city: City, fares: Floats, left_min: Floats, pools: Pools) -> tuple[Floats, Floats]:
-    """A fare's cycle is its trip and the search from where it ends."""
-    pickups = city.task.pickups
-    searches = city.activity.searches
-    search_min = float((searches["end_time"] - searches["start_time"]).to_numpy().mean()) / 60
-    end = pickups.end_place
+def _gains(city: City, history: History, fares: Floats) -> tuple[Floats, Floats]:
+    """Each area's gain in minutes by slot, and the fleet's takings a minute by slot.
+
+    A fare's cycle is its trip and the search from where it ends. Its gain is the minutes of usual
+    work that its takings equal, less its cycle, plus the usual search, which is no loss.
+    """
+    pickups, rows = city.task.pickups, history.rows
+    search_min = rows.minutes.sum() / rows.fares.sum()
+    next_min = _minutes_left(rows, history.pools)[pickups.end_slot, pickups.end_place]
     # From outside the zones, the cab first has to come back.
-    next_min = np.where(end < 0, pickups.trip_s / 60 + search_min, left_min[pickups.end_slot, end])
+    next_min = np.where(pickups.end_place < 0, pickups.trip_s / 60 + search_min, next_min)
     cycle_min = pickups.trip_s / 60 + next_min * search_min / next_min.mean()
 
-    count = by_slot(city.task)
-    fare, cycle = (by_origin(values, city.task, pools) for values in (fares, cycle_min))
-    worth = (fare * (count + 1e-6)).sum(1) / (cycle * (count + 1e-6)).sum(1)
-    # The search for this fare is paid for by the plan, and the usual next one is no loss.
-    return fare - worth[:, None] * (cycle - search_min), worth
+    count = slot_sums(pickups.slot, pickups.place, len(city.areas)) + 1e-6
+    fare, cycle = (by_origin(values, city.task, history.pools) for values in (fares, cycle_min))
+    worth_a_min = np.maximum((fare * count).sum(1) / (cycle * count).sum(1), 1e-9)
+    return fare / worth_a_min[:, None] - cycle + search_min, worth_a_min
+
+
+def _minutes_left(rows: Exposure, pools: Pools) -> Floats:
+    """Slots x areas: how much longer the fleet's vacant cabs searched from there, on average."""
+    search_min = rows.minutes.sum() / rows.fares.sum()
+    # In units of whole searches, so that the prior counts searches.
+    left, searches = (rows.table(values) / search_min for values in (rows.left, rows.minutes))
+    return pools.ratio(left / search_min, searches, PRIOR_SEARCHES, SMOOTH)[0] * search_min

@@ -29,7 +29,7 @@ def layers(model: Model) -> dict[str, Floats]:
     days = np.maximum(model.counts.days, 1)
     values: dict[str, Floats] = {"pickups": model.counts.pickups / days[:, None]}
     if model.waits:
-        values["wait"] = model.waits.stay_min
+        values["wait"] = model.wait_planner.stay_min
     values["trip_value"] = model.map_info.trip_value
     shown = model.advisable & model.map_info.shown
     return {name: np.where(shown, table, np.nan) for name, table in values.items()}

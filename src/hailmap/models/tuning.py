@@ -10,7 +10,7 @@ from hailmap.features.task import Task
 from hailmap.geo.distance import distance_m
 from hailmap.models.metrics import ndcg, ranks
 from hailmap.models.scorer import Rows, Scorer
-from hailmap.settings import Asking
+from hailmap.settings import DEMAND_RADIUS_M
 
 S = TypeVar("S", bound=Scorer)
 VALIDATION_ROWS = 6_000_000
@@ -54,7 +54,7 @@ def validator(task: Task) -> Callable[[Scorer], float]:
     if has_searches:
         cab = pickups.from_lat[:, None], pickups.from_lon[:, None]
         metres = distance_m(*cab, places.lat[place], places.lon[place])
-    in_reach = (place >= 0) & (metres <= Asking.radius_m)
+    in_reach = (place >= 0) & (metres <= DEMAND_RADIUS_M)
 
     # Move the candidates in reach to the front, and drop the columns that then hold none.
     columns = np.argsort(~in_reach, kind="stable")[:, : in_reach.sum(1).max()]

@@ -19,8 +19,9 @@ KEPT_ORIGINS = 2048
 
 @dataclass(frozen=True, eq=False)
 class Reach:
+    """The areas around one origin."""
+
     origin: int
-    radius_m: float
     near: Ints
     """The advisable areas that a cab in the origin might reach."""
     offsets: np.ndarray
@@ -28,6 +29,8 @@ class Reach:
 
 
 class Surroundings:
+    """Finds the reach of cabs, and keeps that of recent origins."""
+
     def __init__(self, areas: Areas, advisable: Bools) -> None:
         self.areas, self.advisable = areas, advisable
         self._reach = lru_cache(KEPT_ORIGINS)(self._find)
@@ -36,15 +39,11 @@ class Surroundings:
         lats, lons = self.areas.centres
         near, _ = self.areas.within(lats[origin], lons[origin], radius_m + margins * MARGIN_M)
         near = near[self.advisable[near]]
-        return Reach(
-            origin, radius_m, near, offsets_m(lats[origin], lons[origin], lats[near], lons[near])
-        )
+        return Reach(origin, near, offsets_m(lats[origin], lons[origin], lats[near], lons[near]))
 
-    def blocks(
-        self, queries: Queries, radius_m: float
-    ) -> Iterator[tuple[Reach, Ints, Floats, Floats]]:
-        """Blocks of cabs: their reach, rows, metres off known roads, and metres to each area."""
-        origin, access_m = self.areas.nearest(queries.lat, queries.lon, radius_m)
+    def blocks(self, queries: Queries, radius_m: float) -> Iterator[tuple[Reach, Ints, Floats]]:
+        """Blocks of cabs from one area: their reach, their rows, and the metres to each area."""
+        origin, _ = self.areas.nearest(queries.lat, queries.lon, radius_m)
         lats, lons = self.areas.centres
         offset = offsets_m(lats[origin], lons[origin], queries.lat, queries.lon)[:, None]
         margins = (np.abs(offset[:, 0]) // MARGIN_M + 1).astype(int).tolist()
@@ -56,4 +55,4 @@ class Surroundings:
                 step = BLOCK_ROWS // len(reach.near) + 1
                 for first in range(0, len(rows), step):
                     cabs = np.array(rows[first : first + step])
-                    yield reach, cabs, access_m[cabs], np.abs(reach.offsets - offset[cabs])
+                    yield reach, cabs, np.abs(reach.offsets - offset[cabs])

@@ -6,6 +6,9 @@ import numpy as np
 
 from hailmap.arrays import Floats, Ints
 
+ASK_AGAIN_MIN = (2, 5)
+"""A cab asks again after a third of its expected wait, within these limits."""
+
 
 class RankedAreas(NamedTuple):
     """Arrays of cabs x ranks, best first. Where there is no area, -1 and NaN."""
@@ -16,12 +19,22 @@ class RankedAreas(NamedTuple):
     wait_low_min: Floats
     wait_high_min: Floats
     drive_min: Floats
+    corners: Ints
+    """Cabs x ranks x corners: the areas at which the route turns, filled with -1."""
 
     @classmethod
-    def empty(cls, cabs: int, top: int) -> "RankedAreas":
+    def empty(cls, cabs: int, top: int, corners: int) -> "RankedAreas":
         """No area for any cab."""
-        figures = (np.full((cabs, top), np.nan) for _ in cls._fields[1:])
-        return cls(np.full((cabs, top), -1), *figures)
+        score, wait, low, high, drive = np.full((5, cabs, top), np.nan)
+        turns = np.full((cabs, top, corners), -1, np.int32)
+        return cls(np.full((cabs, top), -1), score, wait, low, high, drive, turns)
+
+    @property
+    def ask_again_min(self) -> Floats:
+        """For each cab, in whole minutes. The longest where no wait is known."""
+        return np.maximum(
+            np.fmin(np.rint(self.wait_min[:, 0] / 3), ASK_AGAIN_MIN[1]), ASK_AGAIN_MIN[0]
+        )
 
     def fill(self, rows: Ints, part: "RankedAreas") -> None:
         """Copy the result for some cabs into their rows."""

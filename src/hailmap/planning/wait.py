@@ -1,121 +1,185 @@
-"""What awaits a vacant cab in each area, and on the way there."""
+"""Planning the wait: where each cab finds a fare soonest, given the cabs that already have advice.
 
-from dataclasses import dataclass
-from typing import NamedTuple
+This file gathers what the search in `wait_search.py` needs, and turns its plans into ranks.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from hailmap.arrays import Floats, Ints
-from hailmap.geo.clock import HOUR_S, Clock
-from hailmap.geo.routes import Roads, Routes
+from hailmap.arrays import Bools, Floats, Ints
+from hailmap.fleet.queries import Queries
+from hailmap.fleet.state import FleetState
+from hailmap.geo.areas import Areas
+from hailmap.geo.clock import Clock
+from hailmap.geo.plane import Plane
+from hailmap.geo.roads import Neighbours
+from hailmap.planning import wait_search
+from hailmap.planning.advised_cabs import advised_cabs, no_cabs
+from hailmap.planning.outlook import (
+    LOCAL_FADE,
+    LOCAL_TRUST,
+    STEP_S,
+    market_factor,
+    stay_minutes,
+    usual_steps,
+)
+from hailmap.planning.ranked import RankedAreas
+from hailmap.planning.tables import WaitTables
+from hailmap.planning.wait_search import Asks, Network, Outlook, Plans
 
-RANGE = (0.1, 0.9)
-LONG_EDGE = 4
-"""An edge this many times the usual one is a hop that passes through neither end for long."""
-
-
-class Moments(NamedTuple):
-    """When cabs ask."""
-
-    slot: Ints
-    next_slot: Ints
-    left_min: Floats
-    """Until the slot ends."""
-
-    @classmethod
-    def at(cls, clock: Clock, seconds: Ints) -> "Moments":
-        local = clock.local(seconds)
-        slot, next_slot = clock.slot_at(local + np.array([[0], [HOUR_S]]))
-        return cls(slot, next_slot, ((HOUR_S - local % HOUR_S) / 60).astype(np.float32))
-
-    def where(self, rows: Ints) -> "Moments":
-        return Moments(self.slot[rows], self.next_slot[rows], self.left_min[rows])
-
-
-class Plans(NamedTuple):
-    """Driving to an area and staying until a fare comes."""
-
-    drive_min: Floats
-    arrives: Floats
-    """The chance of finding no fare on the way."""
-    stay_min: Floats
-    wait_min: Floats
-    gain_min: Floats
-    """The expected gain of the fare, wherever it is met, in minutes' worth of takings."""
-
-    def crowded(self, extra_min: Floats) -> "Plans":
-        """The same plans with a longer stay."""
-        wait = self.wait_min + self.arrives * extra_min
-        return self._replace(stay_min=self.stay_min + extra_min, wait_min=wait)
-
-    def quantile_min(self, share: float) -> Floats:
-        """By when this share of cabs has a fare, were fares on the way spread evenly."""
-        needed, met = -np.log1p(-share), -np.log(np.maximum(self.arrives, 1e-30))
-        on_the_way = self.drive_min * needed / np.maximum(met, needed)
-        return on_the_way + self.stay_min * np.maximum(needed - met, 0)
+OFF_ROAD_M = 20_000
+"""With no radius given, a cab this far from any known area still gets advice."""
+MAX_TOLL = 5
+"""In usual searches."""
+ONWARD_TOLL = 0.85
+"""The search expects this share of the usual toll ahead, so it looks for places with less."""
 
 
-class Ways(NamedTuple):
-    """Cabs x targets: the part of a plan that depends only on the origin and the slot."""
+class WaitPlanner:
+    """Ranks areas for the goals `wait` and `earnings`, and gives the waits of any others."""
 
-    drive_min: Floats
-    arrives: Floats
-    way_min: Floats
-    """The expected minutes on the way, which a fare may cut short."""
-    gain_min: Floats
-    stay_min: Floats
-    next_stay_min: Floats
-
-    def plans(self, moments: Moments, access_min: Floats) -> Plans:
-        """For cabs that are `access_min` from the origin."""
-        access_min, now = access_min[:, None], self.stay_min
-        drive = self.drive_min + access_min
-        # Waiting has no memory, so a cab still vacant when the hour turns starts afresh.
-        lasts = np.exp(np.minimum(drive - moments.left_min[:, None], 0) / now)
-        stay = now + (self.next_stay_min - now) * lasts
-        wait = access_min + self.way_min + self.arrives * stay
-        return Plans(drive, self.arrives, stay, wait, self.gain_min)
-
-
-@dataclass(frozen=True)
-class WaitTables:
-    """Tables of slots x areas."""
-
-    roads: Roads
-    rate: Floats
-    """Pick-ups a vacant minute, for a cab passing through."""
-    stay_min: Floats
-    """The expected minutes to a fare for a cab that is there."""
-    gain: Floats
-    """What a fare from there takes in, less the worth of its minutes and of the next search's."""
-    cabs: Floats
-    """The vacant cabs usually there."""
-    worth_a_min: Floats
-    """By slot: the fleet's takings for each minute of work."""
-    tracked: bool
-    """Whether searches were seen in tracks, or only as gaps between trips."""
-
-    def ways(self, routes: Routes, node: Ints, slot: Ints, next_slot: Ints) -> Ways:
-        """To the target nodes, for cabs in the given slots. NaN where there is no way."""
-        slots, which = np.unique(slot, return_inverse=True) if len(slot) > 1 else (slot, [0])
-        area, parent, pace = (
-            routes.area[:, None],
-            routes.parent,
-            self.roads.pace[slots].astype(np.float32),
+    def __init__(self, areas: Areas, is_target: Bools, clock: Clock, tables: WaitTables) -> None:
+        self.areas, self.clock = areas, clock
+        self.plane = Plane(*areas.circle[:2])
+        roads, stands = tables.roads, tables.stands
+        self.near = near = tables.near or Neighbours.of(areas, roads, tables.constants.reach_m)
+        factor = tables.constants.market_factor or market_factor(tables.demand, tables.vacant, near)
+        constants = tables.constants._replace(market_factor=factor)
+        self.tables = tables = replace(tables, constants=constants)
+        self.usual_step = usual_steps(tables, near, is_target, clock)
+        queue_range = np.zeros((len(areas), 2))
+        queue_range[stands.area] = stands.range
+        self.network = Network(
+            at=self.plane.metres(*areas.centres),
+            size_m=float(areas.tiling.size_m),
+            road_first=roads.first.astype(np.int32),
+            road_to=roads.to.astype(np.int64),
+            road_min=roads.minutes.astype(float),
+            usual_road_min=float(np.median(roads.minutes)) if len(roads.to) else 1.0,
+            near_first=near.first.astype(np.int32),
+            near_area=near.area.astype(np.int32),
+            near_weight=near.weight.astype(float),
+            is_target=is_target.copy(),
+            queue_range=queue_range,
         )
-        drive = routes.minutes[:, None] * pace
-        rate, gain = self.rate[slots, area], self.gain[slots, area] / self.worth_a_min[slots]
-        leg_min, pair_rate, gains = drive - drive[parent], rate + rate[parent] + 1e-9, rate * gain
-        leg_rate = pair_rate / (
-            2 * np.maximum(1, leg_min / (LONG_EDGE * self.roads.usual_edge_min))
+
+    @cached_property
+    def stay_min(self) -> Floats:
+        """Slots x areas: the usual wait of a cab that is there, for the map."""
+        return stay_minutes(self.tables, self.near)
+
+    def rank(
+        self,
+        cabs: Queries,
+        fleet: FleetState | None,
+        into: RankedAreas,
+        radius_m: float | None,
+        goal: str,
+    ) -> None:
+        """Plan for valid queries, in their order.
+
+        Args:
+            cabs: With a `fleet`, they must ask at about the same time.
+            fleet: The other cabs. Without it, each cab is answered as if it were alone.
+            into: Gets the result. Under `demand`, its areas and scores are given and are kept.
+            radius_m: How far away an area may be, or None for as far as pays.
+            goal: `wait`, `earnings` or `demand`.
+        """
+        for rows in _by_step(cabs.time) if fleet is None else [np.arange(len(cabs.time))]:
+            wanted = into.area[rows] if goal == "demand" else into.area[rows, :0]
+            plans = self._plans(cabs.where(rows), fleet, into, wanted, radius_m, goal)
+            into.wait_min[rows] = plans.wait_min
+            into.wait_low_min[rows] = plans.low_min
+            into.wait_high_min[rows] = plans.high_min
+            into.drive_min[rows] = plans.drive_min
+            into.corners[rows] = plans.corners
+            if goal != "demand":
+                into.area[rows] = plans.area
+                into.score[rows] = self._score(plans, cabs.time[rows], goal)
+
+    def _plans(
+        self,
+        cabs: Queries,
+        fleet: FleetState | None,
+        like: RankedAreas,
+        wanted: Ints,
+        radius_m: float | None,
+        goal: str,
+    ) -> Plans:
+        count, now_s = len(cabs.time), int(cabs.time[0])
+        advised, own = advised_cabs(cabs, fleet, self.areas) if fleet else no_cabs(count)
+        # Cabs that ask together are about to be advised too.
+        colleagues = advised.weight.sum() - advised.weight[own].sum() + count - 1 if fleet else 0
+        outlook = self._outlook(now_s, max(colleagues, 0), goal == "earnings")
+        at = self.plane.metres(cabs.lat, cabs.lon)
+        origin, access_m = self._origins(cabs, at, outlook, radius_m or OFF_ROAD_M)
+        asks = Asks(
+            cab=own,
+            at=at,
+            origin=origin,
+            access_min=access_m * self.tables.roads.min_a_m,
+            radius_m=float(radius_m or np.inf),
+            wanted=np.ascontiguousarray(wanted),
         )
-        met = leg_rate * leg_min
-        vacant = np.exp(-routes.along(met))
-        found = vacant[parent] * -np.expm1(-met)
-        way_min = routes.along(found / leg_rate)
-        gain = routes.along(found * (gains + gains[parent]) / pair_rate) + vacant * gain
-        figures = np.array([drive, vacant, way_min, gain]).transpose(0, 2, 1).take(node, 2)
-        figures[..., node < 0] = np.nan
-        drive, vacant, way_min, gain = figures[:, which]
-        stays = self.stay_min[np.array([slot, next_slot])[..., None], routes.area[node]]
-        return Ways(drive, vacant, way_min, gain, stays[0], stays[1])
+        shape = (count, like.area.shape[1])
+        plans = Plans(
+            wanted.copy() if wanted.size else np.full(shape, -1),
+            np.full(shape, np.inf),
+            *(np.full(shape, np.nan) for _ in range(4)),
+            np.full((*shape, like.corners.shape[2]), -1, np.int32),  # type: ignore[call-arg]
+        )
+        plan_all = wait_search.plan_all.for_work(count + len(advised.here) // 100)
+        plan_all(self.network, outlook, advised, asks, plans)
+        return plans
+
+    def _outlook(self, now_s: int, colleagues: float, earnings: bool) -> Outlook:
+        """The usual state of the next minutes, allowing for the cabs that follow advice.
+
+        With `adoption` the advised share of the usual vacant cabs, the others are the rest. A
+        colleague who loses a fare takes the next from another colleague with that chance, and so
+        on, which makes the toll adoption^2 / (1 - adoption) usual searches.
+        """
+        usual = self.usual_step(now_s // STEP_S, earnings)
+        adoption = min(colleagues / usual.vacant, 1)
+        toll_min = usual.search_min * min(adoption**2 / (1 - adoption + 1e-9), MAX_TOLL)
+        return Outlook(
+            demand=usual.demand,
+            others=usual.others * (1 - adoption),
+            log_local_factor=usual.log_local_factor,
+            local_trust=float(LOCAL_TRUST * np.exp(-adoption / LOCAL_FADE)),
+            gain_min=usual.gain_min,
+            queue_min=usual.queue_min,
+            min_a_cab=usual.min_a_cab,
+            onward_min=usual.onward_min + ONWARD_TOLL * adoption * toll_min,
+            pace=float(usual.pace),
+            toll_min=float(toll_min),
+            search_min=float(usual.search_min),
+        )
+
+    def _origins(
+        self, cabs: Queries, at: np.ndarray, outlook: Outlook, within_m: float
+    ) -> tuple[Ints, Floats]:
+        """Each cab's area, or else the nearest from which a target can be reached, or -1."""
+        origin, access_m = self.areas.at(cabs.lat, cabs.lon), np.zeros(len(at))
+        for row in np.flatnonzero((origin < 0) | np.isinf(outlook.onward_min[origin])).tolist():
+            metres = np.abs(self.network.at - at[row])
+            metres[np.isinf(outlook.onward_min)] = np.inf
+            nearest = metres.argmin()
+            origin[row] = nearest if metres[nearest] <= within_m else -1
+            access_m[row] = metres[nearest]
+        return origin.astype(np.int64), access_m
+
+    def _score(self, plans: Plans, time_s: Ints, goal: str) -> Floats:
+        """Fares an hour of search, or the takings in the next hour."""
+        cost_min = np.where(plans.area < 0, np.nan, plans.cost_min)
+        if goal == "wait":
+            return 60 / cost_min
+        return self.tables.worth_a_min[self.clock.slot(time_s), None] * (60 - cost_min)
+
+
+def _by_step(time_s: Ints) -> Iterator[Ints]:
+    order = np.argsort(time_s, kind="stable")
+    yield from np.split(order, np.flatnonzero(np.diff(time_s[order] // STEP_S)) + 1)

@@ -8,7 +8,10 @@ import numpy as np
 
 from hailmap.advice.model import Model, load
 from hailmap.errors import InputError
+from hailmap.fleet.state import FleetState
+from hailmap.planning.compiled import INTERPRETED_WORK
 from hailmap.service import metrics
+from hailmap.settings import Asking
 
 POLL_S = 0.25
 log = logging.getLogger("uvicorn.error")
@@ -50,7 +53,9 @@ class ServedModel:
     def _load(self) -> Model:
         model = load(self._path)
         model = model.forbidding(self._no_pickup) if self._no_pickup else model
-        # The first answer fills caches and imports SciPy, which no request should wait for.
+        # The first answers fill caches and compile the planner, which no request should wait for.
         busiest = np.argmax(model.counts.pickups.sum(0))
-        model.recommend(*(x[busiest] for x in model.areas.centres))
+        lat, lon = (degrees[busiest] for degrees in model.areas.centres)
+        queries = [model.query(lat, lon, None, None)] * (INTERPRETED_WORK + 1)
+        model.advise(queries, Asking(), FleetState())
         return model

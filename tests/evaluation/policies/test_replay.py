@@ -45,9 +45,9 @@ def test_habit_is_near_the_real_cabs(replayed):
 
 def test_herding_costs_and_spreading_mends_it(replayed):
     minutes = {
-        n: figure(replayed, n, adoption_pct=100) for n in ("wait", "wait, not spread", "busiest")
+        n: figure(replayed, n, adoption_pct=30) for n in ("wait", "wait, not spread", "busiest")
     }
-    assert 1.2 * minutes.pop("wait") < min(minutes.values())
+    assert minutes["wait"] < min(0.8 * minutes["wait, not spread"], minutes["busiest"])
 
 
 def test_the_searches_give_the_headline_figures(replayed):
@@ -112,7 +112,7 @@ def test_a_given_model_is_judged_only_on_days_that_it_has_not_seen():
     stored = hailmap.load(Path(__file__).parents[2] / "stored" / "v1-models" / "busiest.hailmap")
     with pytest.raises(hailmap.InputError, match="learned from days up to 2024-05-15"):
         hailmap.replay(fixes, model=stored)
-    later = fixes.with_columns(pl.col("time").str.replace("2024-05-1", "2024-06-1"))
+    later = fixes.with_columns(pl.col("time").dt.offset_by("28d"))
     report = hailmap.replay(later, model=stored, policies={"mine": Mine()}, seeds=1)
     assert started == [report.manifest["model"]] == [stored.id]
     mine, stay = (report.results.filter(method=m, experiment="replay") for m in ("mine", "stay"))

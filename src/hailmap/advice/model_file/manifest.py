@@ -71,13 +71,34 @@ class RoadsEntry(Entry):
     min_a_m: float
 
 
+class NearEntry(Entry):
+    first: Array
+    area: Array
+    weight: Array
+
+
+class StandsEntry(Entry):
+    area: Array
+    wait_min: Array
+    min_a_cab: Array
+    range: Array
+    grounds: Array
+
+
 class WaitsEntry(Entry):
+    week: Literal["7 kinds of day, 24 hours each"] = "7 kinds of day, 24 hours each"
+    reach_m: float
+    market_factor: float | None
+    prior: float | None
+    half_life_days: float | None
     roads: RoadsEntry
-    rate: Array
-    stay_min: Array
-    gain: Array
-    cabs: Array
+    near: NearEntry | None
+    demand: Array
+    vacant: Array
+    local_factor: Array
+    gain_min: Array
     worth_a_min: Array
+    stands: StandsEntry
     tracked: bool
 
 

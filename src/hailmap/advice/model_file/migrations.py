@@ -6,7 +6,10 @@ import numpy as np
 
 from hailmap.advice.model_file.container import Contents
 from hailmap.advice.model_file.manifest import VERSION
+from hailmap.arrays import Floats, Ints
+from hailmap.geo.slots import SLOT_OF_WEEK_HOUR, SLOT_WEIGHTS, SLOTS
 from hailmap.models.registry import SCORERS
+from hailmap.planning.tables import reach_m
 
 FORMAT_1_TAGS = {
     "Network": "deepfm/network",
@@ -62,10 +65,43 @@ def _from_format_1(contents: Contents) -> dict[str, Any]:
         },
         "demand": _tagged(model["demand"]),
         "points": points | {"scorer": _tagged(points["scorer"])},
-        "waits": waits and waits | {"roads": waits["roads"]["items"]},
+        "waits": waits and _waits(waits, model["pickups"], days),
         "map": atlas | {"shown": model["pickups"] > 0},
         "inferred": "stay" in facts["evidence"],
         "facts": facts,
+    }
+
+
+def _waits(old: dict[str, Any], pickups: Ints, days: Ints) -> dict[str, Any]:
+    """Today's tables from format 1's counts, which know no day of the week and no stands."""
+    like_slots = SLOT_WEIGHTS["slot"] + 0.5 * SLOT_WEIGHTS["adjacent"] + 0.01
+    like_slots /= (like_slots @ days)[:, None]
+
+    def usual(sums: Floats) -> Floats:
+        return (like_slots @ sums)[SLOT_OF_WEEK_HOUR].astype(np.float32)
+
+    roads, no_stands = old["roads"]["items"], np.zeros((SLOTS, 0))
+    return {
+        "reach_m": reach_m(roads["min_a_m"]),
+        "market_factor": None,
+        "prior": None,
+        "half_life_days": None,
+        "roads": roads,
+        "near": None,
+        # Its rate was 0 where pick-ups are forbidden.
+        "demand": usual(pickups * old["rate"].any(0) / 60),
+        "vacant": usual(old["cabs"] * np.maximum(days, 1)[:, None]),
+        "local_factor": np.ones_like(old["rate"]),
+        "gain_min": old["gain"] / np.maximum(old["worth_a_min"], 1e-9)[:, None],
+        "worth_a_min": old["worth_a_min"],
+        "stands": {
+            "area": np.zeros(0, int),
+            "wait_min": no_stands,
+            "min_a_cab": no_stands,
+            "range": np.zeros((0, 2)),
+            "grounds": np.zeros(pickups.shape[1], bool),
+        },
+        "tracked": old["tracked"],
     }
 
 

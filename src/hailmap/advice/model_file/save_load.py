@@ -19,10 +19,10 @@ from hailmap.geo.areas import Areas
 from hailmap.geo.clock import Clock
 from hailmap.geo.grid import Grid
 from hailmap.geo.hexagons import Hexagons
-from hailmap.geo.routes import Roads
+from hailmap.geo.roads import Neighbours, Roads
 from hailmap.geo.tiling import Tiling
 from hailmap.geo.zones import Zones
-from hailmap.planning.wait import WaitTables
+from hailmap.planning.tables import Constants, Stands, WaitTables
 
 M = TypeVar("M", bound=ModelParts)
 DAMAGE = (SafetensorError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -140,8 +140,12 @@ def _tiling(entry: entries.TilingEntry) -> Tiling:
 
 
 def _waits_entry(waits: WaitTables) -> entries.WaitsEntry:
-    roads = waits.roads
+    constants, roads, near, stands = waits.constants, waits.roads, waits.near, waits.stands
     return entries.WaitsEntry(
+        reach_m=constants.reach_m,
+        market_factor=constants.market_factor,
+        prior=constants.prior,
+        half_life_days=constants.half_life_days,
         roads=entries.RoadsEntry(
             first=roads.first,
             to=roads.to,
@@ -149,23 +153,36 @@ def _waits_entry(waits: WaitTables) -> entries.WaitsEntry:
             pace=roads.pace,
             min_a_m=roads.min_a_m,
         ),
-        rate=waits.rate,
-        stay_min=waits.stay_min,
-        gain=waits.gain,
-        cabs=waits.cabs,
+        near=entries.NearEntry(first=near.first, area=near.area, weight=near.weight)
+        if near
+        else None,
+        demand=waits.demand,
+        vacant=waits.vacant,
+        local_factor=waits.local_factor,
+        gain_min=waits.gain_min,
         worth_a_min=waits.worth_a_min,
+        stands=entries.StandsEntry(
+            area=stands.area,
+            wait_min=stands.wait_min,
+            min_a_cab=stands.min_a_cab,
+            range=stands.range,
+            grounds=stands.grounds,
+        ),
         tracked=waits.tracked,
     )
 
 
 def _waits(entry: entries.WaitsEntry) -> WaitTables:
-    roads = entry.roads
+    roads, near, stands = entry.roads, entry.near, entry.stands
     return WaitTables(
+        constants=Constants(entry.reach_m, entry.market_factor, entry.prior, entry.half_life_days),
         roads=Roads(roads.first, roads.to, roads.minutes, roads.pace, roads.min_a_m),
-        rate=entry.rate,
-        stay_min=entry.stay_min,
-        gain=entry.gain,
-        cabs=entry.cabs,
+        near=Neighbours(near.first, near.area, near.weight) if near else None,
+        demand=entry.demand,
+        vacant=entry.vacant,
+        local_factor=entry.local_factor,
+        gain_min=entry.gain_min,
         worth_a_min=entry.worth_a_min,
+        stands=Stands(stands.area, stands.wait_min, stands.min_a_cab, stands.range, stands.grounds),
         tracked=entry.tracked,
     )

@@ -15,7 +15,7 @@ from hailmap.models.metrics import hit, ndcg, ranks, reciprocal_rank
 from hailmap.models.scorer import Rows, Scorer
 from hailmap.planning.candidates import Surroundings
 from hailmap.reading.parse.positions import position
-from hailmap.settings import Asking
+from hailmap.settings import DEMAND_RADIUS_M
 
 METRICS: dict[str, Callable[[Ints], Floats]] = {
     "hit@1": partial(hit, top=1),
@@ -34,11 +34,11 @@ def true_ranks(scorer: Scorer, holdout: Holdout) -> Ints:
     slot = city.activity.clock.slot(queries.time)
     rank = np.zeros(len(true_area), int)
     surroundings = Surroundings(city.areas, city.task.counts() > 0)
-    for reach, cabs, _, metres in surroundings.blocks(queries, Asking.radius_m):
+    for reach, cabs, metres in surroundings.blocks(queries, DEMAND_RADIUS_M):
         area = reach.near[None]
         origin = np.array([[reach.origin]])
         rows = Rows(holdout.driver_numbers[cabs, None], slot[cabs, None], area, origin, metres)
-        in_reach = metres <= Asking.radius_m
+        in_reach = metres <= DEMAND_RADIUS_M
         true = in_reach & (area == true_area[cabs, None])
         rank[cabs] = ranks(scorer.score(rows), true, in_reach, rng)
     return rank

@@ -82,6 +82,7 @@ def _best_places(
     """The positions of each area's points, best first. Its centre stands in for missing ones."""
     # Points are stored densest first, which must not break a scorer's ties for it.
     points = replace(model.points, of_area=rng.permuted(model.points.of_area, axis=1))
+    points = points.without(np.zeros(len(points.lat), bool))  # Moves the gaps to the end again.
     point = points.ranked(driver, slot, area)[:, :PLACES]
     centre_lat, centre_lon = model.areas.centres
     lat = np.where(point < 0, centre_lat[area, None], np.append(points.lat, np.nan)[point])

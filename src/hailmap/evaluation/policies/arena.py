@@ -41,6 +41,7 @@ class Arena:
 
     plane: Plane
     clock: Clock
+    queues: Positions
     earlier: Tracks
     later: Tracks
     replaceable: Bools
@@ -63,6 +64,7 @@ class Arena:
         return cls(
             plane=plane,
             clock=activity.clock,
+            queues=queues,
             earlier=earlier,
             later=later,
             replaceable=~near(queues, later.start) & (later.search_min > 0),

@@ -1,6 +1,7 @@
 """Plain policies that any advice should have to beat."""
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from hailmap.fleet.state import FleetState
 from hailmap.geo.slots import slot_sums
 
 REACH_M = 3000
-TABLE_CHOICES = [
-    {"prior_min": prior_min, "choices": choices}
-    for prior_min, choices in product((50, 400), (1, 10, 30, 80))
+PRIOR_MIN = 150
+TABLE_CHOICES: list[dict[str, Any]] = [
+    {"busy_power": busy_power, "choices": choices}
+    for busy_power, choices in product((0.5, 0.25, 1), (8, 20, 4))
 ]
 """What the table is tuned over."""
 
@@ -91,7 +93,19 @@ def busiest(city: City, pace: Floats) -> AmongTheBest:
     return AmongTheBest(city, pace, cost, drive_weight=0, choices=1)
 
 
-def rate_table(city: City, pace: Floats, prior_min: float, choices: int) -> AmongTheBest:
-    """The shortest waits by pick-ups a vacant minute. The drive counts half, as it meets fares."""
-    rate = exposure(city.activity, city.areas).shrunk_rates(len(city.areas), prior_min, True)
-    return AmongTheBest(city, pace, 1 / rate, drive_weight=0.5, choices=choices)
+def rate_table(city: City, pace: Floats, busy_power: float, choices: int) -> AmongTheBest:
+    """The areas with the most pick-ups a vacant minute, times their pick-ups to `busy_power`.
+
+    That power keeps cabs from quiet streets that only look quick. The drive counts a quarter, as
+    it meets fares too.
+    """
+    rows = exposure(city.activity, city.areas)
+    fares, minutes = rows.table(rows.fares), rows.table(rows.minutes)
+    # Each rate is shrunk to the slot's rate for the city, times the area's all-day factor.
+    overall = fares.sum() / minutes.sum()
+    of_slot = ((fares.sum(1) + 1) / (minutes.sum(1) + 1 / overall))[:, None]
+    prior_fares = PRIOR_MIN * overall
+    of_area = (fares.sum(0) + prior_fares) / ((minutes * of_slot).sum(0) + prior_fares)
+    rate = (fares + PRIOR_MIN * of_slot * of_area) / (minutes + PRIOR_MIN)
+    busy = (fares + fares.mean(0) + 0.1) / (fares + fares.mean(0) + 0.1).max(1, keepdims=True)
+    return AmongTheBest(city, pace, 1 / (rate * busy**busy_power), 0.25, choices)

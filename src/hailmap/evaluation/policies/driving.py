@@ -1,6 +1,6 @@
 """How the market's cabs move: as a policy tells them, or as real cabs did on earlier days."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -44,8 +44,12 @@ def checked_advice(policy: Policy, cabs: Queries, fleet: FleetState) -> Destinat
     """Ask a policy, and name the fault if its answer is unusable. A cab sent to NaN stays."""
     sent, count = policy.advise(cabs, fleet), len(cabs.time)
     try:
-        arrays: Any = (np.broadcast_to(np.asarray(x, float), count) for x in sent[:-1])
-        sent = Destinations(*[*arrays, sent.routes])
+        columns = {
+            name: np.broadcast_to(np.asarray(values, float), count)
+            for name, values in sent._asdict().items()
+            if name != "routes"
+        }
+        sent = Destinations(**columns, routes=sent.routes)
         stays = np.isnan(sent.lat) | np.isnan(sent.lon)
         usable = (stays | on_earth(sent.lat, sent.lon)) & (sent.ask_again_min >= 0)
         if usable.all() and (sent.routes is None or len(sent.routes) == count):

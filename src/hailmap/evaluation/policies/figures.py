@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from polars import col
 
+from hailmap.advice.model import Model
 from hailmap.arrays import Floats, Ints
 from hailmap.evaluation.intervals import ratio
 from hailmap.evaluation.policies.arena import Arena
@@ -14,10 +15,14 @@ from hailmap.evaluation.policies.driving import LONGEST_MIN
 from hailmap.evaluation.policies.followers import followers
 from hailmap.evaluation.policies.held_out_rates import HeldOutRates
 from hailmap.evaluation.policies.market import NO_FARE
-from hailmap.evaluation.policies.methods import HABIT, REAL
+from hailmap.evaluation.policies.methods import ADVICE, HABIT, REAL
+from hailmap.evaluation.policies.tracks import QUEUE_REACH_M, near
+from hailmap.fleet.queries import Queries
+from hailmap.fleet.state import FleetState
 from hailmap.geo.clock import DAY_S, HOUR_S
 from hailmap.geo.slots import hour_of
 from hailmap.planning.policy import Policy
+from hailmap.reading.parse.positions import position
 
 Row = dict[str, Any]
 MIN_DAYS = 5
@@ -77,6 +82,33 @@ def of_market(arena: Arena, outcomes: pl.DataFrame) -> Iterator[Row]:
     real_min = np.bincount(blocks(arena)[arena.replaceable], _real_min(arena)[arena.replaceable])
     about = {"experiment": "held-out rates", "method": REAL, "metric": "search_min"}
     yield {**about, **ratio(real_min, count)}
+
+
+def of_queues(arena: Arena, searches: pl.DataFrame, model: Model) -> list[Row]:
+    """The wait that the model promises in a queue, against that of the real cabs that joined it."""
+    start, end = (arena.plane.metres(*position(searches, at)) for at in ("start_", "end_"))
+    queued = searches.filter(near(arena.queues, start) & near(arena.queues, end))
+    if queued.height < MIN_SLICE:
+        return []
+    time_s, no_ids = queued["start_time"].to_numpy(), np.full(queued.height, None)
+    staying = model.policy(spread=False, radius_m=1.5 * QUEUE_REACH_M)
+    sent = staying.advise(Queries(*position(queued, "start_"), time_s, no_ids), FleetState())
+    real_min = (queued["end_time"].to_numpy() - time_s) / 60
+    day, promised = (
+        np.unique(arena.clock.day(time_s), return_inverse=True)[1],
+        np.isfinite(sent.wait_min),
+    )
+    values = {
+        "promised_min": np.nan_to_num(sent.wait_min),
+        "search_min": real_min,
+        "in_range_pct": 100 * ((sent.wait_low_min <= real_min) & (real_min <= sent.wait_high_min)),
+    }
+    about, count = {"experiment": "queues", "method": ADVICE}, np.bincount(day, promised)
+    return [
+        {**about, "metric": metric, **ratio(np.bincount(day, of_cab * promised), count)}
+        for metric, of_cab in values.items()
+        if promised.any()
+    ]
 
 
 def searches_table(arena: Arena, outcomes: pl.DataFrame) -> pl.DataFrame:

@@ -11,8 +11,9 @@ from hailmap.arrays import Bools, Floats, Ints
 from hailmap.evaluation.policies.driving import LONGEST_MIN, Driving
 from hailmap.evaluation.policies.tracks import MINUTE_S, Tracks, along
 from hailmap.evaluation.policies.weights import LEAD_S, Weights, distances
-from hailmap.fleet.state import FleetState, Status
+from hailmap.fleet.state import FleetState
 from hailmap.geo.plane import Plane
+from hailmap.status import Status
 
 NO_FARE = -1
 OUTCOME = pl.Schema(

@@ -36,6 +36,8 @@ from hailmap.signatures import on_replay
 
 ADOPTIONS_PCT = (5, 30, 100)
 SHIFT_ADOPTIONS_PCT = (5, 30)
+HERDING_ADOPTION_PCT = 30
+"""Advice without spreading is replayed only here, to show what spreading is for."""
 VALIDATION_SHARE = 0.3
 PARALLEL_SEARCHES = 20_000
 """With fewer, starting processes takes longer than it saves."""
@@ -96,6 +98,7 @@ def replay(
             rows += result
         progress("Judging", done, len(sent) + len(kept))
 
+    rows += figures.of_queues(arena, holdout.later.searches, model)
     outcomes = pl.concat(runs)
     results = as_table([*figures.of_market(arena, outcomes), *rows])
     facts = _facts(holdout, arena, model, settings) | {"own": list(own), "table": table}
@@ -133,7 +136,7 @@ def _validated(
         validation = Holdout.of_days_or_cabs(city, None, settings.seed, VALIDATION_SHARE)
         arena = Arena.of(validation)
     except InputError:
-        return 1, baselines.TABLE_CHOICES[1]  # Too little data to choose on.
+        return 1, baselines.TABLE_CHOICES[0]  # Too little data to choose on.
     real_cab = arena.faithful_real_cab(settings.seed)
     market = arena.with_real_cab(real_cab).market(VALIDATION_ADOPTION_PCT, settings.seed)
     tables = (
@@ -147,7 +150,11 @@ def _validated(
 
 def _built_in(model: Model, city: City, arena: Arena, table: dict[str, Any]) -> dict[str, Any]:
     """hailmap's policies and their rivals, slowest first. None stands for `habit`."""
-    model = replace(model)  # A copy without the caller's fleet state.
+    assert model.waits
+    # The market has no queues, so its cabs must not be sent to one.
+    open_areas = model.advisable.copy()
+    open_areas[model.waits.stands.area] = False
+    model = replace(model, advisable=open_areas)
     return {
         ADVICE: model.policy(spread=True),
         ALONE: model.policy(spread=False),
@@ -179,9 +186,10 @@ def _jobs(
         feed = settings.feed and (own or method in (ADVICE, EARNINGS))
         for (adoption_pct, draw), market in markets.items():
             run = partial(_run, arena, market, method, policy, adoption_pct, draw, feed)
-            if method != EARNINGS:
+            if method != EARNINGS and (method != ALONE or adoption_pct == HERDING_ADOPTION_PCT):
                 yield partial(run, whole_shifts=False)
-            if adoption_pct in SHIFT_ADOPTIONS_PCT and (own or method in (HABIT, ADVICE, EARNINGS)):
+            earns = own or method in (HABIT, ADVICE, EARNINGS)
+            if earns and adoption_pct in SHIFT_ADOPTIONS_PCT and not draw:
                 yield partial(run, whole_shifts=True)
         if policy and method not in (ADVICE, EARNINGS):
             # One cab alone gets the default advice without spreading.

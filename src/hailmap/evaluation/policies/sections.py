@@ -67,8 +67,14 @@ def _promises(results: pl.DataFrame, facts: Facts) -> Section:
         "no_fare_pct": f"No fare in {LONGEST_MIN} minutes, %",
     }
     rows = pl.concat(rows.filter(metric=m).with_columns(method=pl.lit(n)) for m, n in names.items())
-    about = "What hailmap told each cab at its drop-off. The range should hold 80 % of waits."
-    return Section("Promised and delivered", [about], [_table("", rows, ordered=False)])
+    about = ["What hailmap told each cab at its drop-off. The range should hold 80 % of waits."]
+    if queues := dict(results.filter(experiment="queues")["metric", "value"].rows()):
+        about.append(
+            "Real cabs that dropped off at a queue, such as an airport's, and joined it would have "
+            "been promised {promised_min:.0f} minutes. They waited {search_min:.0f}, and "
+            "{in_range_pct:.0f} % of them within the range.".format_map(queues)
+        )
+    return Section("Promised and delivered", about, [_table("", rows, ordered=False)])
 
 
 def _shifts(results: pl.DataFrame, facts: Facts) -> Section:
@@ -119,7 +125,8 @@ def _check(results: pl.DataFrame, facts: Facts) -> Section:
         "Each passenger goes by lot to a vacant cab, weighted by how far away it was two minutes "
         f"earlier. The weights are fitted on this fleet: {weights}, and "
         f"{facts['nobody_weight']:.2g} for nobody coming. Advised cabs drive at "
-        f"{facts['pace_kmh']:.0f} km/h on average, and by place and hour as real cabs did, and stand still once there. "
+        f"{facts['pace_kmh']:.0f} km/h on average, and by place and hour as real cabs did, "
+        "and stand still once there. "
         f"A search is cut off at {LONGEST_MIN} minutes. Other fleets' passengers are missing.",
         f"Queues, such as an airport's, are left out: {facts['searches_left_out']:,} searches that "
         "began or ended at one, or had a silence, are not judged.",

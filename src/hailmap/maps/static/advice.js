@@ -35,8 +35,8 @@ function adviceLayer(map, data) {
 
   return function show(cab, goal, { areas, notes }) {
     drawn.clearLayers();
-    const [first] = areas, stop = first?.points[0] ?? first;
-    if (first) L.polyline([cab, [stop.lat, stop.lon]], { color: "#fff", weight: 2, dashArray: "2 7", interactive: false }).addTo(drawn);
+    const [first] = areas;
+    if (first) L.polyline([cab, ...first.route.map(({ lat, lon }) => [lat, lon])], { color: "#fff", weight: 2, dashArray: "2 7", interactive: false }).addTo(drawn);
     L.circleMarker(cab, { radius: 8, color: "#fff", weight: 3, fillColor: "#2f7bff", fillOpacity: 1, interactive: false }).addTo(drawn);
     $("areas").replaceChildren(...areas.map((area, n) => item(area, n + 1, goal)));
     $("notes").replaceChildren(...notes.map((note) => element("li", "", note)));

@@ -18,7 +18,7 @@ function draw(data) {
   const slotOf = (time) => ({ hour: +time.slice(11, 13), day: resting(time) ? "weekend" : "workday" });
   const linked = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   const first = data.layers.wait ? "wait" : "pickups", time = linked.time ?? now();
-  const state = { layer: first, ...(live ? { goal: data.layers.wait ? "wait" : "demand", radius: 3000, time, ...slotOf(time) } : { hour: 8, day: "workday" }), ...linked };
+  const state = { layer: first, ...(live ? { goal: data.layers.wait ? "wait" : "demand", radius: 0, time, ...slotOf(time) } : { hour: 8, day: "workday" }), ...linked };
 
   const map = L.map("map", { maxZoom: 19, zoomSnap: 0.5, scrollWheelZoom: live });
   map.createPane("areas").style.zIndex = 300;
@@ -36,7 +36,7 @@ function draw(data) {
     if (!state.lat) return;
     const { lat, lon, time, goal, radius } = state, request = ++latest;
     try {
-      const advice = await fetched(`v1/recommendations?${new URLSearchParams({ lat, lon, time, goal, radius_m: radius })}`);
+      const advice = await fetched(`v1/recommendations?${new URLSearchParams({ lat, lon, time, goal, spread: false, ...(+radius ? { radius_m: radius } : {}) })}`);
       if (request === latest) showAdvice([+lat, +lon], goal, advice);
     } catch (error) {
       $("status").textContent = error.message;

@@ -1,0 +1,348 @@
+"""The planner's inner loop: each area's chance of a fare, and the best ways to find one.
+
+`docs/advice.md` derives the formulas. Numba compiles this file, so it is written as plain loops,
+and stays one file so that Numba's cache sees every change. Arrays are by area unless they say so.
+"""
+
+from heapq import heappop, heappush
+from math import exp, log
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hailmap.arrays import Bools, Floats, Ints, Positions
+from hailmap.planning.compiled import HotLoop
+
+NOBODY = 0.02
+"""The weight with which a passenger finds no cab at all. A cab in the same area weighs 1."""
+PATCHINESS = 0.5
+"""Rivals come and go, which leaves a cab more fares than their steady mean would."""
+AT_TARGET, AT_POSITION = 0.51, 0.34
+"""An advised cab counts so much in each. The rest is the chance that it finds a fare first."""
+STAY_BONUS = 0.03
+"""Moving must beat staying by this share of the wait."""
+DRIVE_COST = 0.05
+"""Each minute to the target counts this much more, so that a plan is no longer than it need be."""
+KERB_CABS, KERB_COST = 2, 0.6
+"""Over so many cabs at one kerb get in each other's way, which the weights are too coarse to see.
+It costs so many usual searches, times the share that those too many have among all rivals."""
+HOP = 4.0
+"""A road over this many times the usual length is a hop, on which a cab meets few passengers."""
+SEARCHED_AREAS = 150
+CLOSE_ENOUGH = 0.1
+"""A search ends after so many areas, if what is left to gain is this share of a usual search."""
+DETOUR = 2.5
+"""A way may leave the radius, but only to this many times its size."""
+LOW, HIGH = 0.1, 0.9
+"""The promised range lies between these quantiles of the wait."""
+LONGEST_STAY_MIN = 120.0
+
+
+class Network(NamedTuple):
+    """The city's geography, as in `Roads` and `Neighbours`."""
+
+    at: Positions
+    size_m: float
+    road_first: Ints
+    road_to: Ints
+    road_min: Floats
+    usual_road_min: float
+    near_first: Ints
+    near_area: Ints
+    near_weight: Floats
+    is_target: Bools
+    """Where a plan may end."""
+    queue_range: Floats
+    """Areas x 2: a stand's low and high waits, as multiples of the expected one."""
+
+
+class Outlook(NamedTuple):
+    """The next minutes."""
+
+    demand: Floats
+    """Pick-ups a minute."""
+    others: Floats
+    """The weight on each area's passengers of the cabs that have no advice."""
+    log_local_factor: Floats
+    local_trust: float
+    gain_min: Floats
+    queue_min: Floats
+    """The usual wait at an area's stand, or 0 where there is none."""
+    min_a_cab: Floats
+    """What each further cab ahead adds to that."""
+    onward_min: Floats
+    """About what the best plan from each area costs. It steers the search."""
+    pace: float
+    toll_min: float
+    """What it costs the fleet to take a fare that another advised cab would have had."""
+    search_min: float
+    """The length of a usual search."""
+
+
+class Cabs(NamedTuple):
+    """A row for each advised or asking cab. An area of -1 is none."""
+
+    here: Ints
+    target: Ints
+    weight: Floats
+    """The chance that the cab is still vacant and following its advice."""
+
+
+class Asks(NamedTuple):
+    """A row for each query, in the order in which they are served."""
+
+    cab: Ints
+    """The row in `Cabs`, or -1 for a cab that is answered as if it were alone."""
+    at: Positions
+    origin: Ints
+    access_min: Floats
+    """The drive to the origin, for a cab that is off the known roads."""
+    radius_m: float
+    wanted: Ints
+    """Queries x ranks: areas to give the figures of. With no columns, the best are sought."""
+
+
+class Plans(NamedTuple):
+    """Queries x ranks, best first."""
+
+    area: Ints
+    cost_min: Floats
+    wait_min: Floats
+    low_min: Floats
+    high_min: Floats
+    drive_min: Floats
+    corners: Ints
+
+
+ADVISED = np.dtype([("weight", float), ("queued", float)])
+"""By area: the advised cabs' weight on its passengers, and how many were sent to it."""
+WAY = np.dtype(
+    [
+        ("reached", np.int64),  # The last query, from 1, that the fields below were found for.
+        ("settled", np.int64),  # The last query that knew its best way here.
+        ("chance", float),  # Of a fare a minute, in this area.
+        ("fare_cost", float),  # Such a fare's toll less its gain, in minutes.
+        ("priority", float),
+        ("parent", np.int64),
+        ("drive_min", float),
+        ("vacant", float),  # The chance of having met no fare on the way.
+        ("way_min", float),  # The expected minutes on the way, which a fare may cut short.
+        ("way_cost", float),  # Those, and the expected cost of a fare that is met on the way.
+    ]
+)
+"""By area: the best way to it that the search has found."""
+
+
+def fares_won(demand: Any, weight: Any, rivals: Any) -> Any:
+    """The fares a minute that a cab wins of one area's demand. Takes numbers or arrays.
+
+    Each passenger goes by lot to the cab, with its `weight`, to its `rivals`, or to nobody.
+    """
+    steady = rivals * rivals / (rivals + PATCHINESS)
+    return demand * weight / (weight + steady + NOBODY)
+
+
+def _plan_all(net: Network, outlook: Outlook, cabs: Cabs, asks: Asks, plans: Plans) -> None:
+    """Fill `plans`. Each cab's first area counts against the cabs that are served after it."""
+    advised, ways = np.zeros(len(net.at), ADVISED), np.zeros(len(net.at), WAY)
+    for cab in range(len(cabs.here)):
+        _count(net, advised, cabs.here[cab], cabs.target[cab], cabs.weight[cab])
+    for query in range(len(asks.origin)):
+        cab, origin = asks.cab[query], asks.origin[query]
+        if cab >= 0:  # A cab does not compete with its own earlier advice.
+            _count(net, advised, cabs.here[cab], cabs.target[cab], -cabs.weight[cab])
+            cabs.weight[cab] = 0.0
+        if origin < 0:
+            continue
+        _search(net, outlook, advised, ways, asks, query, plans)
+        for rank, area in enumerate(plans.area[query]):
+            if area >= 0 and ways[area]["settled"] == query + 1:
+                _describe(net, outlook, advised, ways, plans, query, rank)
+        if cab >= 0:
+            cabs.here[cab], cabs.target[cab], cabs.weight[cab] = origin, plans.area[query, 0], 1.0
+            _count(net, advised, origin, plans.area[query, 0], 1.0)
+
+
+def _count(net: Network, advised: Any, here: int, target: int, weight: float) -> None:
+    """Add a cab to the advised supply, or with a negative weight take it out."""
+    if weight == 0.0:
+        return
+    if target >= 0:
+        advised[target]["queued"] += weight
+    for place, share in ((target, AT_TARGET), (here, AT_POSITION)):
+        if place >= 0:
+            for link in range(net.near_first[place], net.near_first[place + 1]):
+                advised[net.near_area[link]]["weight"] += weight * share * net.near_weight[link]
+
+
+def _assess(net: Network, outlook: Outlook, advised: Any, way: Any, place: int) -> None:
+    """Sum a cab's chance of a fare a minute over the areas near it, and such a fare's cost.
+
+    Of the fares that it wins, the advised share of its rivals would have gone to a colleague.
+    """
+    chance, cost = 1e-9, 0.0
+    for link in range(net.near_first[place], net.near_first[place + 1]):
+        area = net.near_area[link]
+        colleagues = max(advised[area]["weight"], 0.0)
+        rivals = outlook.others[area] + colleagues
+        fares = fares_won(outlook.demand[area], net.near_weight[link], rivals)
+        chance += fares
+        cost += fares * (outlook.toll_min * colleagues / (rivals + NOBODY) - outlook.gain_min[area])
+    way["chance"] = chance * exp(outlook.local_trust * outlook.log_local_factor[place])
+    way["fare_cost"] = cost / chance
+
+
+def _search(
+    net: Network, outlook: Outlook, advised: Any, ways: Any, asks: Asks, query: int, plans: Plans
+) -> None:
+    """Find one cab's best areas by A* search, which looks as far as pays.
+
+    A plan costs way_cost + vacant * (the cost of the stay). Areas are visited in the order of
+    way_cost + vacant * onward_min, so ways lead through busy streets and towards good targets.
+    For areas that are `wanted`, the order is that of the drive.
+    """
+    origin, stamp, at = asks.origin[query], query + 1, asks.at[query]
+    seeks_best, missing = asks.wanted.shape[1] == 0, (asks.wanted[query] >= 0).sum()
+    start = ways[origin]
+    _assess(net, outlook, advised, start, origin)
+    start["reached"], start["parent"], start["vacant"] = stamp, -1, 1.0
+    start["drive_min"] = start["way_min"] = start["way_cost"] = asks.access_min[query]
+    frontier, searched = [(-np.inf, origin)], 0
+    while frontier:
+        priority, area = heappop(frontier)
+        way = ways[area]
+        if way["settled"] == stamp:
+            continue
+        way["settled"] = stamp
+        searched += 1
+        away_m = abs(net.at[area] - at)
+        if seeks_best:
+            if net.is_target[area] and away_m <= asks.radius_m:
+                _offer(outlook, advised, way, plans, query, area)
+            to_gain = plans.cost_min[query, 0] - priority
+            done = searched > SEARCHED_AREAS and to_gain < CLOSE_ENOUGH * outlook.search_min
+            if done and plans.area[query, -1] >= 0:
+                return
+        else:
+            for wanted in asks.wanted[query]:
+                missing -= wanted == area
+            if missing <= 0:
+                return
+        if away_m > DETOUR * asks.radius_m + net.size_m:
+            continue
+        for road in range(net.road_first[area], net.road_first[area + 1]):
+            to = net.road_to[road]
+            onto = ways[to]
+            if onto["settled"] == stamp:
+                continue
+            if onto["reached"] != stamp:
+                _assess(net, outlook, advised, onto, to)
+                onto["reached"], onto["priority"] = stamp, np.inf
+            # On the road, the chance is the mean of its two ends.
+            minutes = net.road_min[road] * outlook.pace
+            chance = (way["chance"] + onto["chance"]) / 2
+            chance *= min(1.0, HOP * net.usual_road_min / (net.road_min[road] + 1e-9))
+            vacant = way["vacant"] * exp(-chance * minutes)
+            found = way["vacant"] - vacant
+            way_cost = way["way_cost"] + found * (1 / chance + onto["fare_cost"])
+            drive_min = way["drive_min"] + minutes
+            plan_cost = way_cost + vacant * outlook.onward_min[to] + DRIVE_COST * drive_min
+            priority = plan_cost if seeks_best else drive_min
+            if priority < onto["priority"]:
+                onto["priority"], onto["parent"] = priority, area
+                onto["drive_min"], onto["vacant"] = drive_min, vacant
+                onto["way_min"], onto["way_cost"] = way["way_min"] + found / chance, way_cost
+                heappush(frontier, (priority, to))
+
+
+def _stay_min(outlook: Outlook, advised: Any, way: Any, area: int) -> float:
+    """The expected wait of a cab that is in an area: in its queue, or else for a street hail."""
+    if outlook.queue_min[area] > 0:
+        return outlook.queue_min[area] + max(advised[area]["queued"], 0.0) * outlook.min_a_cab[area]
+    return 1 / way["chance"]
+
+
+def _offer(outlook: Outlook, advised: Any, way: Any, plans: Plans, query: int, area: int) -> None:
+    """Put the plan to drive to an area and stay there among the cab's ranks, if it belongs."""
+    stay_min = _stay_min(outlook, advised, way, area)
+    if way["parent"] < 0:
+        stay_min *= 1 - STAY_BONUS
+    fare_cost = -outlook.gain_min[area] if outlook.queue_min[area] > 0 else way["fare_cost"]
+    cost = way["way_cost"] + way["vacant"] * (stay_min + fare_cost) + DRIVE_COST * way["drive_min"]
+    if outlook.queue_min[area] == 0:
+        rivals = outlook.others[area] + advised[area]["weight"]
+        too_many = max(advised[area]["queued"] - KERB_CABS, 0.0)
+        cost += KERB_COST * outlook.search_min * too_many / (rivals + KERB_CABS)
+    rank = plans.area.shape[1] - 1
+    if cost >= plans.cost_min[query, rank]:
+        return
+    while rank > 0 and cost < plans.cost_min[query, rank - 1]:
+        plans.area[query, rank] = plans.area[query, rank - 1]
+        plans.cost_min[query, rank] = plans.cost_min[query, rank - 1]
+        rank -= 1
+    plans.area[query, rank], plans.cost_min[query, rank] = area, cost
+
+
+def _describe(
+    net: Network, outlook: Outlook, advised: Any, ways: Any, plans: Plans, query: int, rank: int
+) -> None:
+    """Give a chosen plan its minutes and its route."""
+    area = plans.area[query, rank]
+    way = ways[area]
+    stay_min = min(_stay_min(outlook, advised, way, area), LONGEST_STAY_MIN)
+    plans.drive_min[query, rank] = way["drive_min"]
+    plans.wait_min[query, rank] = way["way_min"] + way["vacant"] * stay_min
+    plans.low_min[query, rank] = _quantile_min(ways, area, LOW, stay_min, net.queue_range[area, 0])
+    plans.high_min[query, rank] = _quantile_min(
+        ways, area, HIGH, stay_min, net.queue_range[area, 1]
+    )
+    _trace(net, ways, area, plans.corners[query, rank])
+
+
+def _quantile_min(ways: Any, area: int, share: float, stay_min: float, in_queue: float) -> float:
+    """By when this share of cabs has a fare. `in_queue` is a stand's quantile, or 0."""
+    vacant, way = 1 - share, ways[area]
+    if way["vacant"] >= vacant:
+        # Street hails come at random, so the rest of the wait is exponential.
+        return way["drive_min"] + stay_min * (in_queue or log(way["vacant"] / vacant))
+    while ways[way["parent"]]["vacant"] < vacant:
+        way = ways[way["parent"]]
+    before = ways[way["parent"]]
+    part = (before["vacant"] - vacant) / (before["vacant"] - way["vacant"])
+    return before["drive_min"] + part * (way["drive_min"] - before["drive_min"])
+
+
+def _trace(net: Network, ways: Any, area: int, corners: Ints) -> None:
+    """List the few areas between which straight lines stay within half an area of the way."""
+    count, end, turn = 0, area, ways[area]["parent"]
+    while turn >= 0 and ways[turn]["parent"] >= 0 and count < len(corners):
+        # Could the line to `end` start one area earlier, and so skip `turn`?
+        start = ways[turn]["parent"]
+        line = net.at[end] - net.at[start]
+        skipped, off_m = ways[end]["parent"], 0.0
+        while skipped != start:
+            across = ((net.at[end] - net.at[skipped]) * line.conjugate()).imag
+            off_m = max(off_m, abs(across) / (abs(line) + 1e-9))
+            skipped = ways[skipped]["parent"]
+        if off_m > net.size_m / 2:
+            corners[count], end = turn, turn
+            count += 1
+        turn = start
+    for first in range(count // 2):  # They were found backwards.
+        corners[first], corners[count - 1 - first] = corners[count - 1 - first], corners[first]
+
+
+plan_all = HotLoop(
+    _plan_all,
+    helpers=(
+        fares_won,
+        _count,
+        _assess,
+        _search,
+        _stay_min,
+        _offer,
+        _describe,
+        _quantile_min,
+        _trace,
+    ),
+)
