@@ -12,9 +12,8 @@ from hailmap.service.reload import ServedModel
 from hailmap.service.schemas import MAX_AREAS, Answers, Batch, Single, asking_of
 
 
-def add_advice_routes(router: APIRouter, served: ServedModel) -> None:
+def add_advice_routes(router: APIRouter, served: ServedModel, fleet: FleetState) -> None:
     """Add `/v1/recommendations`: GET for one cab, and POST for many."""
-    fleet = FleetState()  # One for all models, so that a change of model forgets no cab.
     batcher = RequestBatcher(fleet)
 
     @router.get("/v1/recommendations")

@@ -13,6 +13,7 @@ from fastapi.responses import HTMLResponse
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 
+from hailmap.fleet.state import FleetState
 from hailmap.maps.page import live_page
 from hailmap.service import metrics, problems
 from hailmap.service.advice_routes import add_advice_routes
@@ -28,6 +29,7 @@ GZIP_FROM_BYTES = 2**16
 def create_app(path: Path, settings: Serving) -> FastAPI:
     """Make the application that serves the model file at `path`, and follows its changes."""
     served = ServedModel(path, settings.no_pickup)
+    fleet = FleetState()  # One for all models, so that a change of model forgets no cab.
 
     @asynccontextmanager
     async def watching(app: FastAPI) -> AsyncIterator[None]:
@@ -48,7 +50,7 @@ def create_app(path: Path, settings: Serving) -> FastAPI:
     problems.install(app)
 
     private = APIRouter(dependencies=[key_check(settings.api_key)] if settings.api_key else [])
-    add_advice_routes(private, served)
+    add_advice_routes(private, served, fleet)
     add_map_routes(private, served)
     _add_monitoring_routes(private, served)
     app.include_router(private)
