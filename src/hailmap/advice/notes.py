@@ -9,6 +9,7 @@ import numpy as np
 from hailmap.advice.parts import UNKNOWN_DRIVER, ModelParts
 from hailmap.arrays import Bools, Floats, Ints
 from hailmap.fleet.queries import Queries
+from hailmap.geo.clock import DAY_S
 from hailmap.geo.distance import distance_m, on_earth
 from hailmap.planning.ranked import RankedAreas
 from hailmap.settings import Asking
@@ -16,6 +17,8 @@ from hailmap.settings import Asking
 CITY_MARGIN_M = 20_000
 THIN_PICKUPS = 5
 LONG_WAIT_MIN = 20
+OLD_MODEL_DAYS = 90
+"""After a season, demand has moved with the weather, the terms and the tourists."""
 
 
 class Note(IntFlag):
@@ -37,6 +40,7 @@ class Note(IntFlag):
     FROM_TARIFF = auto()
     FROM_FARES = auto()
     FROM_MINUTES = auto()
+    OLD_MODEL = auto()
 
 
 TEXTS = {
@@ -59,6 +63,8 @@ TEXTS = {
     Note.FROM_TARIFF: "The score is takings an hour, by the tariff given.",
     Note.FROM_FARES: "The score is takings an hour, by the recorded fares.",
     Note.FROM_MINUTES: "The score is occupied minutes an hour, as no fares or tariff were given.",
+    Note.OLD_MODEL: f"Old model: its data ends over {OLD_MODEL_DAYS} days before this time. "
+    "Build it again from recent days.",
 }
 BASIS_NOTES = {
     "tariff": Note.FROM_TARIFF,
@@ -92,6 +98,7 @@ def notes_for(
         Note.NO_POINT: (found & (model.points.of_area[ranked.area, 0] < 0)).any(1),
         Note.THIN_DATA: answered & (pickups[:, 0] < THIN_PICKUPS),
         Note.LONG_WAIT: (ranked.wait_min[:, 0] > LONG_WAIT_MIN) & could_widen,
+        Note.OLD_MODEL: answered & (queries.time > model.last_pickup_s + OLD_MODEL_DAYS * DAY_S),
     }
     if model.waits:
         applies[Note.STAND] = (ranked.area[:, :1] == model.waits.stands.area).any(1)

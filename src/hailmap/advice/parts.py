@@ -53,6 +53,8 @@ class ModelParts:
     map_info: MapInfo
     inferred: bool
     """Whether pick-ups were inferred from stays."""
+    last_pickup_s: int
+    """When the last pick-up that it learned from was, in Unix seconds. Its age counts from here."""
     facts: dict[str, Any]
     """What the model was built from, and how. For people to read: no answer depends on it."""
 

@@ -154,6 +154,7 @@ def assembled(
         waits=waits,
         map_info=learn_map_info(city, points, settings),
         inferred="stay" in city.activity.tally.evidence,
+        last_pickup_s=int(city.task.pickups.time.max()),
         facts=_facts(city, settings),
     )
     return identified(model)

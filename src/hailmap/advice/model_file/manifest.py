@@ -124,4 +124,5 @@ class Manifest(Entry):
     waits: WaitsEntry | None
     map: MapEntry
     inferred: bool
+    last_pickup_s: int
     facts: dict[str, Any]

@@ -1,5 +1,6 @@
 """Bringing the manifest of an earlier format up to the present one."""
 
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,7 @@ def _from_format_1(contents: Contents) -> dict[str, Any]:
         "waits": waits and _waits(waits, model["pickups"], days),
         "map": atlas | {"shown": model["pickups"] > 0},
         "inferred": "stay" in facts["evidence"],
+        "last_pickup_s": int(datetime.fromisoformat(facts["last_pickup"]).timestamp()),
         "facts": facts,
     }
 

@@ -96,6 +96,7 @@ def _manifest(model: ModelParts) -> Manifest:
             street_counts=info.street_counts,
         ),
         inferred=model.inferred,
+        last_pickup_s=model.last_pickup_s,
         facts=model.facts,
     )
 
@@ -116,6 +117,7 @@ def _model(stored: Manifest, kind: type[M]) -> M:
             info.names, info.shown, info.trip_value, info.basis, info.streets, info.street_counts
         ),
         inferred=stored.inferred,
+        last_pickup_s=stored.last_pickup_s,
         facts=stored.facts,
     )
 
