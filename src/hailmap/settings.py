@@ -23,6 +23,9 @@ Tariff = tuple[float, float, float]
 """A fare's base, and its price for each kilometre and each minute."""
 GOALS = get_args(Goal)
 DEMAND_RADIUS_M = 3000.0
+NON_STOP_M_S = 15.0
+NON_STOP_S = 150
+"""A cab this fast over this short a vacant stretch has not stopped to change passengers."""
 HEADINGS: list[str] = []
 """The sections of `--help`, in order."""
 

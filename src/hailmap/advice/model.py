@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from hailmap.advice.answers import Advice
+from hailmap.advice.fixes import parse_fixes
 from hailmap.advice.formatting import Labels, as_advice
 from hailmap.advice.model_file import save_load
 from hailmap.advice.notes import Note, is_answerable, note_texts
@@ -20,7 +21,7 @@ from hailmap.fleet.queries import Queries
 from hailmap.fleet.state import FleetState
 from hailmap.geo.datums import to_wgs84
 from hailmap.planning.policy import Policy
-from hailmap.settings import Asking, AskingMany
+from hailmap.settings import Asking, AskingMany, Datum
 from hailmap.signatures import on_cab, on_queries
 
 if TYPE_CHECKING:
@@ -79,6 +80,25 @@ class Model(ModelParts):
         asking = AskingMany.of(options)
         asked = table_queries(queries, self.clock.timezone, asking)
         return as_table(*self._answer(asked, asking, self.fleet, routes=False))
+
+    def observe(self, fixes: Any, datum: Datum = "wgs84") -> dict[str, int]:
+        """Tell this model where the fleet's cabs are, so that its next advice allows for them.
+
+        Args:
+            fixes: A list of dicts, or a data frame, with `driver`, `lat`, `lon`, `time`, and either
+                `occupied` or a `status` of vacant, occupied, booked or off. A time is a datetime,
+                ISO 8601 text or Unix seconds. Late, repeated and unordered fixes are fine.
+            datum: Of the positions.
+
+        Returns:
+            How many fixes were `kept`, and how many were not for each reason.
+        """
+        if hasattr(fixes, "columns"):
+            import polars as pl
+
+            fixes = pl.DataFrame(fixes).iter_rows(named=True)
+        datum = Asking.of({"query_datum": datum}).query_datum
+        return self.fleet.observe(*parse_fixes(fixes, self.clock, datum))
 
     def policy(self, **options: Any) -> Policy:
         """This model's advice as a policy, to replay it or to build on it.

@@ -4,7 +4,7 @@ import polars as pl
 from polars import col
 
 from hailmap.geo.distance import distance_m
-from hailmap.settings import Cleaning
+from hailmap.settings import NON_STOP_M_S, NON_STOP_S, Cleaning
 from hailmap.status import Status
 from hailmap.trips.stretches import (
     SEARCH_COLUMNS,
@@ -16,9 +16,6 @@ from hailmap.trips.stretches import (
 )
 from hailmap.trips.tally import Tally
 
-NON_STOP_M_S = 15.0
-NON_STOP_S = 150
-"""A cab this fast over this short a vacant stretch has not stopped to change passengers."""
 STOOD_M = 300
 """A cab that moved less than this during a silence was standing."""
 QUEUE_M = 1000

@@ -137,7 +137,9 @@ class _Run:
         """Feed the fleet state: every vacant cab, and the real cabs that have just found a fare."""
         tracks, replaced = self.tracks, self.market.replaced
         vacant = vacant[self.start_s[vacant] <= now_s]
-        real = real[~replaced[real] & (tracks.start_s[real] <= now_s)]
+        real = real[
+            ~replaced[real] & (tracks.start_s[real] <= now_s) & (now_s < tracks.end_s[real])
+        ]
         hired = tracks.pickups_in(now_s - MINUTE_S)
         hired = hired[~replaced[hired]]
         names = np.concatenate([self.name[vacant], tracks.driver[real], tracks.driver[hired]])
