@@ -355,6 +355,10 @@ class Serving(NoPickup):
     host: str = serving("127.0.0.1", "The address to bind to. Any but loopback needs an API key.")
     port: int = serving(8000, "The port to listen on.", (1, 65_535))
     workers: int = serving(1, "How many processes answer.", (1, 256))
+    state: str | None = serving(
+        None, "A redis:// URL where servers share the fleet's state. HAILMAP_STATE hides it."
+    )
+    state_name: str = serving("fleet", "Keeps this fleet apart from others on the same store.")
     api_key: str | None = serving(
         None, "The key that clients send. HAILMAP_API_KEY hides it from other users."
     )

@@ -15,7 +15,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from hailmap.fleet.state import FleetState
 from hailmap.maps.page import live_page
-from hailmap.service import metrics, problems
+from hailmap.service import metrics, problems, sharing
 from hailmap.service.advice_routes import add_advice_routes
 from hailmap.service.map_routes import add_map_routes
 from hailmap.service.reload import ServedModel
@@ -29,13 +29,14 @@ GZIP_FROM_BYTES = 2**16
 def create_app(path: Path, settings: Serving) -> FastAPI:
     """Make the application that serves the model file at `path`, and follows its changes."""
     served = ServedModel(path, settings.no_pickup)
-    fleet = FleetState()  # One for all models, so that a change of model forgets no cab.
+    fleet = sharing.fleet_for(settings)  # One for all models, so a new model forgets no cab.
 
     @asynccontextmanager
     async def watching(app: FastAPI) -> AsyncIterator[None]:
         stop = Event()
         Thread(target=served.watch, args=[stop], daemon=True).start()
-        yield
+        with sharing.following(fleet):
+            yield
         stop.set()
 
     app = FastAPIOffline(
@@ -52,9 +53,9 @@ def create_app(path: Path, settings: Serving) -> FastAPI:
     private = APIRouter(dependencies=[key_check(settings.api_key)] if settings.api_key else [])
     add_advice_routes(private, served, fleet)
     add_map_routes(private, served)
-    _add_monitoring_routes(private, served)
+    _add_monitoring_routes(private, served, fleet)
     app.include_router(private)
-    _add_public_routes(app.router, served, settings)
+    _add_public_routes(app.router, served, fleet, settings)
 
     # The last one added is the first that a request meets.
     app.add_middleware(GZipMiddleware, GZIP_FROM_BYTES, compresslevel=1)
@@ -67,7 +68,7 @@ def create_app(path: Path, settings: Serving) -> FastAPI:
     return app
 
 
-def _add_monitoring_routes(router: APIRouter, served: ServedModel) -> None:
+def _add_monitoring_routes(router: APIRouter, served: ServedModel, fleet: FleetState) -> None:
     @router.get("/v1/model")
     async def facts() -> dict[str, Any]:
         """What the model was built from. `stale` is true while its file cannot be loaded."""
@@ -75,10 +76,13 @@ def _add_monitoring_routes(router: APIRouter, served: ServedModel) -> None:
 
     @router.get("/metrics", include_in_schema=False)
     def measured() -> Response:
+        sharing.UNSHARED.set(sharing.is_unshared(fleet))
         return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
 
 
-def _add_public_routes(router: APIRouter, served: ServedModel, settings: Serving) -> None:
+def _add_public_routes(
+    router: APIRouter, served: ServedModel, fleet: FleetState, settings: Serving
+) -> None:
     """Add the routes that hold no data, and so need no key."""
     page = live_page(settings.tiles, settings.tiles_credit)
 
@@ -93,5 +97,10 @@ def _add_public_routes(router: APIRouter, served: ServedModel, settings: Serving
 
     @router.get("/readyz")
     async def readiness() -> dict[str, str]:
-        """A model is loaded. It is `stale` if a newer file could not be."""
+        """A model is loaded. It is `stale` if a newer file could not be.
+
+        It is `unshared` while the shared fleet state is unavailable, and answers come from memory.
+        """
+        if sharing.is_unshared(fleet):
+            return {"status": "unshared"}
         return {"status": "stale" if served.stale else "ok"}

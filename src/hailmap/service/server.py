@@ -16,6 +16,7 @@ from hailmap.service import metrics
 from hailmap.service.app import create_app
 from hailmap.service.reload import ServedModel
 from hailmap.service.security import is_loopback
+from hailmap.service.sharing import checked_state_url
 from hailmap.settings import Serving
 from hailmap.signatures import on_model
 
@@ -39,11 +40,12 @@ def serve(model: str | os.PathLike[str], **options: Any) -> None:
             f"An API key has at least {KEY_LETTERS} characters, and any address but loopback "
             f"needs one. Put it in {KEY_VARIABLE}."
         )
+    state = checked_state_url(settings)
     _check_free(settings.host, settings.port)
     # A fault in the model is reported once and here, rather than by every worker.
     ServedModel(Path(model), settings.no_pickup)
     os.environ[WORKER_VARIABLE] = json.dumps(
-        [os.fspath(model), asdict(settings) | {"api_key": key}]
+        [os.fspath(model), asdict(settings) | {"api_key": key, "state": state}]
     )
     with TemporaryDirectory(prefix="hailmap-") as folder:
         if settings.workers > 1:
