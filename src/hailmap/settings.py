@@ -362,6 +362,12 @@ class Serving(NoPickup):
     api_key: str | None = serving(
         None, "The key that clients send. HAILMAP_API_KEY hides it from other users."
     )
+    fleet_key: str | None = serving(
+        None, "The key for sending fixes and listing cabs. HAILMAP_FLEET_KEY hides it too."
+    )
+    traccar_status: str = serving(
+        "occupied", "The attribute of Traccar's positions that holds the cab's status."
+    )
     cors: Names = serving(
         None, "The origins whose pages may call the service, with commas.", parse=_items
     )

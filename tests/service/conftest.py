@@ -70,3 +70,15 @@ def browser():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="session")
+def scrape():
+    """Read a server's metrics, by the name and labels that its text gives them."""
+
+    def scrape(server, **request):
+        lines = server.get("/metrics", **request).text.splitlines()
+        samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+        return {name: float(value) for name, value in samples}
+
+    return scrape

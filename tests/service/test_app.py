@@ -135,6 +135,12 @@ def test_a_key_guards_all_data(serving, model_file):
         assert server.post(URL, json={"queries": [CAB]}).status_code == 401
         assert [server.get(url).status_code for url in ("/", "/healthz", "/readyz")] == [200] * 3
         paths = server.get("/openapi.json").json()["paths"]
+        for path in ("/v1/fixes", "/v1/fixes/traccar", "/v1/fleet"):
+            ((method, operation),) = paths.pop(path).items()
+            closed = server.request(method, path, headers={"Authorization": f"Bearer {KEY}"})
+            assert closed.status_code == 403
+            assert "403" in operation["responses"]
+            assert "HAILMAP_FLEET_KEY" in closed.json()["detail"]
         assert all(
             operation.get("security") == ([{"key": []}] if path.startswith("/v1/") else None)
             for path, operations in paths.items()
@@ -188,7 +194,8 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
         "run",
         f"{server.base_url}/openapi.json",
     ]
-    checks = "not_a_server_error,content_type_conformance,response_schema_conformance"
+    conforming = ("status_code", "content_type", "response_schema")
+    checks = ",".join(["not_a_server_error", *(f"{part}_conformance" for part in conforming)])
     options = [
         "--checks",
         checks,

@@ -9,7 +9,9 @@ class Point:
     """A position, in the datum of the answer."""
 
     lat: float
+    """The latitude, in degrees."""
     lon: float
+    """The longitude, in degrees."""
 
 
 @dataclass(frozen=True)
@@ -17,10 +19,13 @@ class Area:
     """One advised area, with its reasons."""
 
     area: str
+    """The area's ID."""
     name: str | None
     """From POIs or named polygons, if the model was built with any."""
     lat: float
+    """The latitude of its centre."""
     lon: float
+    """The longitude of its centre."""
     points: list[Point]
     """The places to stop at, best first."""
     score: float
@@ -28,10 +33,11 @@ class Area:
     wait_min: float | None
     """The expected minutes from now to a fare, the drive included."""
     wait_low_min: float | None
+    """One cab in ten should have a fare sooner."""
     wait_high_min: float | None
-    """Eight cabs in ten should have a fare between these two."""
+    """One cab in ten should have to wait longer."""
     drive_min: float | None
-    """0 means stay."""
+    """The minutes to drive there. 0 means stay."""
     pickups: int
     """The evidence: pick-ups seen in this area and slot."""
     route: list[Point]
@@ -43,7 +49,9 @@ class Advice:
     """Where one cab should go: areas, best first, and a note on every fallback."""
 
     areas: list[Area]
+    """Best first. Empty if there is no advice."""
     notes: list[str]
+    """Each fallback or fault, in words."""
     ask_again_min: float
     """When a cab that is still vacant should ask again."""
 

@@ -59,7 +59,7 @@ class ModelPolicy:
         ranked = RankedAreas.empty(len(queries.time), top, corners)
         width = min(POINTS, model.points.of_area.shape[1])
         points = np.full((*ranked.area.shape, width), -1, np.int32)
-        for rows in self._rounds(queries):
+        for rows in self.rounds(queries):
             cabs = queries.where(rows)
             with fleet.lock if self.asking.spreads else nullcontext():
                 part, points[rows] = self._plan(cabs, fleet, top, corners)
@@ -71,7 +71,7 @@ class ModelPolicy:
         notes = notes_for(model, queries, self.asking, ranked, pickups)
         return Answers(ranked, points, pickups, notes)
 
-    def _rounds(self, queries: Queries) -> list[Ints]:
+    def rounds(self, queries: Queries) -> list[Ints]:
         """The rows of the answerable queries, a round at a time."""
         rows = np.flatnonzero(is_answerable(queries))
         if len(rows) < 2 or not self.asking.spreads:

@@ -7,6 +7,7 @@ from threading import Event, Thread
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import HTMLResponse
@@ -17,9 +18,13 @@ from hailmap.fleet.state import FleetState
 from hailmap.maps.page import live_page
 from hailmap.service import metrics, problems, sharing
 from hailmap.service.advice_routes import add_advice_routes
+from hailmap.service.batching import FleetThread
+from hailmap.service.examples import add_examples
+from hailmap.service.fleet_routes import add_fleet_routes
 from hailmap.service.map_routes import add_map_routes
-from hailmap.service.reload import ServedModel
-from hailmap.service.security import BodyLimit, LoopbackOnly, key_check
+from hailmap.service.reload import ServedModel, age_s
+from hailmap.service.schemas import Facts, Health
+from hailmap.service.security import BodyLimit, LoopbackOnly, drivers_router, fleet_router
 from hailmap.settings import Serving
 
 GZIP_FROM_BYTES = 2**16
@@ -30,6 +35,7 @@ def create_app(path: Path, settings: Serving) -> FastAPI:
     """Make the application that serves the model file at `path`, and follows its changes."""
     served = ServedModel(path, settings.no_pickup)
     fleet = sharing.fleet_for(settings)  # One for all models, so a new model forgets no cab.
+    thread = FleetThread()
 
     @asynccontextmanager
     async def watching(app: FastAPI) -> AsyncIterator[None]:
@@ -45,16 +51,19 @@ def create_app(path: Path, settings: Serving) -> FastAPI:
         version="1",
         redoc_url=None,
         lifespan=watching,
-        responses=problems.documented(401, 404, 413, 422),
+        responses={} if settings.api_key else problems.documented(421),
         swagger_ui_parameters={"validatorUrl": None},
     )
     problems.install(app)
 
-    private = APIRouter(dependencies=[key_check(settings.api_key)] if settings.api_key else [])
-    add_advice_routes(private, served, fleet)
-    add_map_routes(private, served)
-    _add_monitoring_routes(private, served, fleet)
-    app.include_router(private)
+    for_drivers, for_fleet = drivers_router(settings), fleet_router(settings)
+    add_advice_routes(for_drivers, served, fleet, thread)
+    add_map_routes(for_drivers, served)
+    _add_monitoring_routes(for_drivers, served, fleet, thread)
+    add_fleet_routes(for_fleet, served, fleet, thread, settings.traccar_status)
+    app.include_router(for_drivers)
+    app.include_router(for_fleet)
+    add_examples(app, served, settings.traccar_status)
     _add_public_routes(app.router, served, fleet, settings)
 
     # The last one added is the first that a request meets.
@@ -68,16 +77,21 @@ def create_app(path: Path, settings: Serving) -> FastAPI:
     return app
 
 
-def _add_monitoring_routes(router: APIRouter, served: ServedModel, fleet: FleetState) -> None:
-    @router.get("/v1/model")
+def _add_monitoring_routes(
+    router: APIRouter, served: ServedModel, fleet: FleetState, thread: FleetThread
+) -> None:
+    @router.get("/v1/model", response_model=Facts)
     async def facts() -> dict[str, Any]:
-        """What the model was built from. `stale` is true while its file cannot be loaded."""
-        return served.model.summary() | {"stale": served.stale}
+        """What the model was built from, and how old it is."""
+        model = served.model
+        return model.summary() | {"age_s": age_s(model), "stale": served.stale}
 
     @router.get("/metrics", include_in_schema=False)
-    def measured() -> Response:
+    async def measured() -> Response:
+        of_fleet = await thread.run(metrics.fleet_metrics, fleet)
         sharing.UNSHARED.set(sharing.is_unshared(fleet))
-        return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
+        snapshot = metrics.Snapshot(of_fleet, age_s(served.model))
+        return Response(await run_in_threadpool(snapshot.text), media_type=CONTENT_TYPE_LATEST)
 
 
 def _add_public_routes(
@@ -91,16 +105,13 @@ def _add_public_routes(
         return HTMLResponse(page)
 
     @router.get("/healthz")
-    async def health() -> dict[str, str]:
+    async def health() -> Health:
         """The process is alive."""
-        return {"status": "ok"}
+        return Health(status="ok")
 
     @router.get("/readyz")
-    async def readiness() -> dict[str, str]:
-        """A model is loaded. It is `stale` if a newer file could not be.
-
-        It is `unshared` while the shared fleet state is unavailable, and answers come from memory.
-        """
+    async def readiness() -> Health:
+        """A model is loaded, and the service answers."""
         if sharing.is_unshared(fleet):
-            return {"status": "unshared"}
-        return {"status": "stale" if served.stale else "ok"}
+            return Health(status="unshared")
+        return Health(status="stale" if served.stale else "ok")

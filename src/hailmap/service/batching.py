@@ -1,41 +1,60 @@
-"""Answering the requests that arrive together in one call, which shares NumPy's fixed costs."""
+"""Work on the fleet's state: off the event loop, in order of arrival, and in batches.
+
+One thread does it all. The state's lock may wait for other processes, which the event loop must
+not. A lock is not fair, but this thread's queue is: a long job that is split up lets others in.
+"""
 
 import asyncio
+from collections import deque
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Generic, TypeVar
 
-from hailmap.advice.answers import Advice
-from hailmap.advice.model import Model, Query
-from hailmap.fleet.state import FleetState
-from hailmap.settings import Asking
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
-class RequestBatcher:
-    """Answers the queued requests together on the event loop's next turn, not waiting for more."""
+class FleetThread(ThreadPoolExecutor):
+    """The one thread of a worker that uses the fleet's state."""
 
-    def __init__(self, fleet: FleetState) -> None:
-        self._fleet = fleet
-        self._waiting: dict[tuple[Model, Asking], list[tuple[Query, asyncio.Future[Advice]]]] = {}
+    def __init__(self) -> None:
+        super().__init__(max_workers=1, thread_name_prefix="fleet")
 
-    def advise(self, model: Model, query: Query, asking: Asking) -> asyncio.Future[Advice]:
-        """Queue one cab's request, and return the advice to await."""
-        loop = asyncio.get_running_loop()
-        if not self._waiting:
-            loop.call_soon(self._answer)
-        future = loop.create_future()
-        self._waiting.setdefault((model, asking), []).append((query, future))
-        return future
+    async def run(self, job: Callable[..., Result], *arguments: Any) -> Result:
+        """Call `job` when its turn comes."""
+        return await asyncio.wrap_future(self.submit(job, *arguments))
 
-    def _answer(self) -> None:
-        """Make one call for each model and set of options. Cancelled requests are skipped."""
-        waiting, self._waiting = self._waiting, {}
-        for (model, asking), requests in waiting.items():
-            queries, futures = zip(*requests, strict=True)
+
+class RequestBatcher(Generic[Item, Result]):
+    """Handles the requests that are queued in one call, which shares NumPy's fixed costs.
+
+    It never waits for more. `handle(items, *options)` returns a result for each item.
+    """
+
+    def __init__(self, thread: FleetThread, handle: Callable[..., Sequence[Result]]) -> None:
+        self._thread, self._handle = thread, handle
+        self._waiting: deque[tuple[Item, tuple[Hashable, ...], Future[Result]]] = deque()
+
+    async def result(self, item: Item, *options: Hashable) -> Result:
+        """Queue one item, to be handled along with the others that have the same options."""
+        future: Future[Result] = Future()
+        self._waiting.append((item, options, future))
+        self._thread.submit(self._handle_waiting)
+        return await asyncio.wrap_future(future)
+
+    def _handle_waiting(self) -> None:
+        """Make one call for each set of options. Cancelled requests are skipped."""
+        groups: dict[tuple[Hashable, ...], dict[Future[Result], Item]] = {}
+        for _ in range(len(self._waiting)):
+            item, options, future = self._waiting.popleft()
+            if future.set_running_or_notify_cancel():
+                groups.setdefault(options, {})[future] = item
+        for options, requests in groups.items():
             try:
-                for future, advice in zip(
-                    futures, model.advise(queries, asking, self._fleet), strict=True
-                ):
-                    if not future.done():
-                        future.set_result(advice)
+                results = self._handle(list(requests.values()), *options)
             except Exception as error:
-                for future in futures:
-                    if not future.done():
-                        future.set_exception(error)
+                for future in requests:
+                    future.set_exception(error)
+            else:
+                for future, result in zip(requests, results, strict=True):
+                    future.set_result(result)

@@ -1,8 +1,10 @@
 """Prometheus metrics. Labels are route patterns and statuses, never a driver or a position."""
 
 import os
+import time
+from collections import Counter as Tally
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from time import perf_counter
 
 from prometheus_client import (
     REGISTRY,
@@ -10,10 +12,15 @@ from prometheus_client import (
     Counter,
     Gauge,
     Histogram,
+    Metric,
     generate_latest,
 )
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from hailmap.fleet.state import FleetState
+from hailmap.status import Status
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 REQUESTS = Histogram(
@@ -30,6 +37,12 @@ STALE = Gauge(
     "1 while the model file is unusable and an older model is served.",
     multiprocess_mode="mostrecent",
 )
+FIXES = Counter("hailmap_fixes", "The fixes received, by outcome.", ["outcome"])
+FIXES.labels("kept")
+LAST_BATCH_NAME = "hailmap_feed_last_batch_timestamp_seconds"
+LAST_BATCH = Gauge(
+    LAST_BATCH_NAME, "When fixes last arrived here. 0 before the first.", multiprocess_mode="max"
+)
 
 
 @dataclass
@@ -39,7 +52,7 @@ class RequestTimer:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        start, status = perf_counter(), 500
+        start, status = time.perf_counter(), 500
 
         async def send_noting_status(message: Message) -> None:
             nonlocal status
@@ -51,13 +64,64 @@ class RequestTimer:
         finally:
             if scope["type"] == "http":
                 route = getattr(scope.get("route"), "path", "other")
-                REQUESTS.labels(route, status).observe(perf_counter() - start)
+                REQUESTS.labels(route, status).observe(time.perf_counter() - start)
 
 
-def exposition() -> bytes:
-    """The metrics as Prometheus text, summed over the workers if there are several."""
-    if SHARED_FOLDER not in os.environ:
-        return generate_latest(REGISTRY)
-    workers = CollectorRegistry()
-    MultiProcessCollector(workers)
-    return generate_latest(workers)
+def count_fixes(outcomes: Mapping[str, int]) -> None:
+    """Record that a batch of fixes has arrived, and what became of them."""
+    LAST_BATCH.set_to_current_time()
+    for outcome, count in outcomes.items():
+        FIXES.labels(outcome).inc(count)
+
+
+def fleet_metrics(fleet: FleetState) -> list[Metric]:
+    """Read the fleet's figures. Every worker holds the whole state, so they are not summed."""
+    with fleet.lock:
+        statuses = Tally(cab["status"] for cab in fleet.listing())
+        promises, last_fix_s = fleet.promises, fleet.last_fix_s
+    cabs = GaugeMetricFamily("hailmap_cabs", "The cabs that are not silent.", labels=["status"])
+    for status in Status:
+        cabs.add_metric([status.name.lower()], statuses[status.name.lower()])
+    fares = "Advised cabs whose fare the feed showed"
+    found: list[Metric] = [
+        cabs,
+        CounterMetricFamily("hailmap_advised_fares", f"{fares}.", promises.count),
+        CounterMetricFamily(
+            "hailmap_promised_wait_seconds",
+            f"{fares}: the waits they were promised.",
+            promises.promised_min * 60,
+        ),
+        CounterMetricFamily(
+            "hailmap_real_wait_seconds", f"{fares}: their real waits.", promises.waited_min * 60
+        ),
+    ]
+    if last_fix_s is not None:
+        about = "How far the times in the latest fixes are behind this machine's clock."
+        found.append(GaugeMetricFamily("hailmap_feed_lag_seconds", about, time.time() - last_fix_s))
+    return found
+
+
+@dataclass
+class Snapshot:
+    """All metrics at one moment. Those that workers count are summed over them."""
+
+    of_fleet: list[Metric]
+    model_age_s: float
+
+    def collect(self) -> Iterator[Metric]:
+        """List the metrics, as Prometheus's client asks a collector to."""
+        counted = REGISTRY
+        if SHARED_FOLDER in os.environ:
+            counted = CollectorRegistry()
+            MultiProcessCollector(counted)
+        yield from counted.collect()
+        yield from self.of_fleet
+        about = "The time since the last pick-up that the model learned from."
+        yield GaugeMetricFamily("hailmap_model_age_seconds", about, self.model_age_s)
+        if last_batch_s := counted.get_sample_value(LAST_BATCH_NAME):
+            about = "The time since fixes last arrived here."
+            yield GaugeMetricFamily("hailmap_feed_idle_seconds", about, time.time() - last_batch_s)
+
+    def text(self) -> bytes:
+        """The metrics in Prometheus's text format."""
+        return generate_latest(self)

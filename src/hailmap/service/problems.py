@@ -6,23 +6,27 @@ from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from hailmap.errors import InputError
+from hailmap.service.schemas import Described
 
 MEDIA_TYPE = "application/problem+json"
 DETAIL_LETTERS = 500
 
 
-class Problem(BaseModel):
-    """An error. `detail` names its cause."""
+class Problem(Described):
+    """An error."""
 
     type: str = "about:blank"
+    """Always `about:blank`: the status tells the kind of error."""
     title: str
+    """The name of the status."""
     status: int
+    """The HTTP status."""
     detail: str
+    """The cause, and what to do about it."""
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -36,6 +40,10 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """Describe the error responses with these statuses for OpenAPI."""
     content = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
     return {s: {"description": HTTPStatus(s).phrase, "content": content} for s in statuses}
+
+
+BAD_BODY = documented(400, 413, 422)
+"""The errors of a route that takes a body: it is not text, is too large, or is not valid."""
 
 
 def install(app: FastAPI) -> None:

@@ -1,6 +1,7 @@
 """The model being served, which follows its file."""
 
 import logging
+import time
 from pathlib import Path
 from threading import Event
 
@@ -15,6 +16,18 @@ from hailmap.settings import Asking
 
 POLL_S = 0.25
 log = logging.getLogger("uvicorn.error")
+
+
+def busiest_position(model: Model) -> tuple[float, float]:
+    """The latitude and longitude of the advisable area with the most pick-ups."""
+    busiest = np.argmax(model.counts.pickups.sum(0) * model.advisable)
+    lats, lons = model.areas.centres
+    return float(lats[busiest]), float(lons[busiest])
+
+
+def age_s(model: Model) -> int:
+    """The seconds since the last pick-up that a model learned from."""
+    return round(time.time() - model.last_pickup_s)
 
 
 class ServedModel:
@@ -54,8 +67,7 @@ class ServedModel:
         model = load(self._path)
         model = model.forbidding(self._no_pickup) if self._no_pickup else model
         # The first answers fill caches and compile the planner, which no request should wait for.
-        busiest = np.argmax(model.counts.pickups.sum(0))
-        lat, lon = (degrees[busiest] for degrees in model.areas.centres)
+        lat, lon = busiest_position(model)
         queries = [model.query(lat, lon, None, None)] * (INTERPRETED_WORK + 1)
         model.advise(queries, Asking(), FleetState())
         return model

@@ -1,32 +1,83 @@
-"""Who may ask, and how much: the API key, the Host header and the size of a body."""
+"""Who may ask, and how much: the keys, the Host header and the size of a body."""
 
 import ipaddress
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from functools import lru_cache
 from hmac import compare_digest
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import urlsplit
 
-from fastapi import Depends, HTTPException
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from fastapi.security.utils import get_authorization_scheme_param
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hailmap.service.problems import problem
+from hailmap.service.problems import documented, problem
+from hailmap.settings import Serving
 
 MAX_BODY_BYTES = 2**20
-BEARER = HTTPBearer(scheme_name="key", auto_error=False)
+KEY_VARIABLE, FLEET_KEY_VARIABLE = "HAILMAP_API_KEY", "HAILMAP_FLEET_KEY"
 
 
-def key_check(api_key: str) -> Any:
-    """Make the dependency that answers 401 unless a request carries `api_key`."""
+def drivers_router(settings: Serving) -> APIRouter:
+    """Make the router for advice, the map and monitoring, which the API key opens."""
+    if not settings.api_key:
+        return APIRouter()
+    bearer = HTTPBearer(scheme_name="key", description=f"The key in {KEY_VARIABLE}.")
+    return _router_with_key(settings.api_key, bearer, "the key")
 
-    async def check(sent: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)]) -> None:
+
+def fleet_router(settings: Serving) -> APIRouter:
+    """Make the router for fixes and the cabs' positions. Drivers' phones must not open it."""
+    if settings.fleet_key:
+        bearer = HTTPBearer(
+            scheme_name="fleet_key", description=f"The key in {FLEET_KEY_VARIABLE}."
+        )
+        return _router_with_key(settings.fleet_key, bearer, "the fleet's key")
+    if not settings.api_key:
+        return APIRouter()
+
+    def refuse(request: Request) -> None:
+        remedy = f"Start the service with a key for the fleet in {FLEET_KEY_VARIABLE}."
+        raise HTTPException(403, f"This route is closed. {remedy}")
+
+    return APIRouter(route_class=_checked_route(refuse), responses=documented(403))
+
+
+def _router_with_key(key: str, bearer: HTTPBearer, name: str) -> APIRouter:
+    """Make a router that answers 401 unless a request carries `key`."""
+
+    def check(request: Request) -> None:
+        scheme, sent = get_authorization_scheme_param(request.headers.get("Authorization"))
         # Starlette decodes headers as Latin-1, so this gives back the bytes that were sent.
-        if not (sent and compare_digest(sent.credentials.encode("latin-1"), api_key.encode())):
-            remedy = "Send the key as 'Authorization: Bearer KEY'."
+        if not (
+            scheme.lower() == "bearer" and compare_digest(sent.encode("latin-1"), key.encode())
+        ):
+            remedy = f"Send {name} as 'Authorization: Bearer KEY'."
             raise HTTPException(401, remedy, {"WWW-Authenticate": "Bearer"})
 
-    return Depends(check)
+    # The dependency puts the key in the OpenAPI document.
+    return APIRouter(
+        route_class=_checked_route(check), dependencies=[Depends(bearer)], responses=documented(401)
+    )
+
+
+def _checked_route(check: Callable[[Request], None]) -> type[APIRoute]:
+    """Make a kind of route that calls `check` first. A dependency runs after the body is read."""
+
+    class CheckedRoute(APIRoute):
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handle = super().get_route_handler()
+
+            async def check_and_handle(request: Request) -> Response:
+                check(request)
+                return await handle(request)
+
+            return check_and_handle
+
+    return CheckedRoute
 
 
 def is_loopback(host: str) -> bool:

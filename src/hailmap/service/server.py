@@ -3,7 +3,7 @@
 import json
 import os
 import socket
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,16 +14,15 @@ from fastapi import FastAPI
 from hailmap.errors import InputError
 from hailmap.service import metrics
 from hailmap.service.app import create_app
+from hailmap.service.connections import SHUTDOWN_S, TimedProtocol
 from hailmap.service.reload import ServedModel
-from hailmap.service.security import is_loopback
+from hailmap.service.security import FLEET_KEY_VARIABLE, KEY_VARIABLE, is_loopback
 from hailmap.service.sharing import checked_state_url
 from hailmap.settings import Serving
 from hailmap.signatures import on_model
 
-KEY_VARIABLE = "HAILMAP_API_KEY"
 KEY_LETTERS = 16
 WORKER_VARIABLE = "HAILMAP_WORKER"
-SHUTDOWN_S = 10
 
 
 @on_model(Serving)
@@ -33,20 +32,12 @@ def serve(model: str | os.PathLike[str], **options: Any) -> None:
     Args:
         model: A file from `build`. It is loaded again whenever it changes.
     """
-    settings = Serving.of(options)
-    key = settings.api_key or os.environ.get(KEY_VARIABLE)
-    if (key and len(key) < KEY_LETTERS) or not (key or is_loopback(settings.host)):
-        raise InputError(
-            f"An API key has at least {KEY_LETTERS} characters, and any address but loopback "
-            f"needs one. Put it in {KEY_VARIABLE}."
-        )
-    state = checked_state_url(settings)
+    settings = _with_keys(Serving.of(options))
+    settings = replace(settings, state=checked_state_url(settings))
     _check_free(settings.host, settings.port)
     # A fault in the model is reported once and here, rather than by every worker.
     ServedModel(Path(model), settings.no_pickup)
-    os.environ[WORKER_VARIABLE] = json.dumps(
-        [os.fspath(model), asdict(settings) | {"api_key": key, "state": state}]
-    )
+    os.environ[WORKER_VARIABLE] = json.dumps([os.fspath(model), asdict(settings)])
     with TemporaryDirectory(prefix="hailmap-") as folder:
         if settings.workers > 1:
             os.environ[metrics.SHARED_FOLDER] = folder
@@ -58,10 +49,12 @@ def serve(model: str | os.PathLike[str], **options: Any) -> None:
             workers=settings.workers,
             # A line of the access log would hold a driver and a position.
             access_log=False,
+            http=TimedProtocol,
             ws="none",
             proxy_headers=False,
             server_header=False,
-            timeout_graceful_shutdown=SHUTDOWN_S,
+            # Connections close after SHUTDOWN_S, and their requests then need time to end.
+            timeout_graceful_shutdown=2 * SHUTDOWN_S,
         )
 
 
@@ -73,6 +66,23 @@ def worker_app() -> FastAPI:
     except InputError as error:
         # Uvicorn replaces a dead worker, and tries again until the file is sound.
         raise SystemExit(f"hailmap: a worker cannot start. {error}") from None
+
+
+def _with_keys(settings: Serving) -> Serving:
+    """Fill in the keys from the environment, and refuse those that would not be safe."""
+    key = settings.api_key or os.environ.get(KEY_VARIABLE)
+    fleet_key = settings.fleet_key or os.environ.get(FLEET_KEY_VARIABLE)
+    if (key and len(key) < KEY_LETTERS) or not (key or is_loopback(settings.host)):
+        raise InputError(
+            f"An API key has at least {KEY_LETTERS} characters, and any address but loopback "
+            f"needs one. Put it in {KEY_VARIABLE}."
+        )
+    if fleet_key and (len(fleet_key) < KEY_LETTERS or fleet_key == key):
+        raise InputError(
+            f"The fleet's key has at least {KEY_LETTERS} characters, and differs from the API "
+            f"key, which drivers hold. Put another in {FLEET_KEY_VARIABLE}."
+        )
+    return replace(settings, api_key=key, fleet_key=fleet_key)
 
 
 def _check_free(host: str, port: int) -> None:
