@@ -167,6 +167,14 @@ class FleetState:
             if shown
         ]
 
+    def status_counts(self) -> dict[Status, int]:
+        """How many cabs of `listing` have each status."""
+        with self.lock:
+            rows = np.fromiter(self._row_of.values(), int)
+            heard = np.abs(self._cabs["seen_s"][rows] - (self.now_s or 0)) <= SILENT_S
+            counts = np.bincount(self._cabs["status"][rows[heard]], minlength=len(Status))
+        return dict(zip(Status, counts.tolist(), strict=True))
+
     def rows_of(self, drivers: Iterable[str | None]) -> Ints:
         """Each driver's `row`, or -1 for one that the state does not hold."""
         rows = [self._row_of.get(unpadded(driver), -1) if driver else -1 for driver in drivers]

@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import Counter as Tally
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -20,7 +19,6 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hailmap.fleet.state import FleetState
-from hailmap.status import Status
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 REQUESTS = Histogram(
@@ -77,11 +75,11 @@ def count_fixes(outcomes: Mapping[str, int]) -> None:
 def fleet_metrics(fleet: FleetState) -> list[Metric]:
     """Read the fleet's figures. Every worker holds the whole state, so they are not summed."""
     with fleet.lock:
-        statuses = Tally(cab["status"] for cab in fleet.listing())
+        statuses = fleet.status_counts()
         promises, last_fix_s = fleet.promises, fleet.last_fix_s
     cabs = GaugeMetricFamily("hailmap_cabs", "The cabs that are not silent.", labels=["status"])
-    for status in Status:
-        cabs.add_metric([status.name.lower()], statuses[status.name.lower()])
+    for status, count in statuses.items():
+        cabs.add_metric([status.name.lower()], count)
     fares = "Advised cabs whose fare the feed showed"
     found: list[Metric] = [
         cabs,
