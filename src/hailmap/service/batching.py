@@ -34,16 +34,21 @@ class RequestBatcher(Generic[Item, Result]):
     def __init__(self, thread: FleetThread, handle: Callable[..., Sequence[Result]]) -> None:
         self._thread, self._handle = thread, handle
         self._waiting: deque[tuple[Item, tuple[Hashable, ...], Future[Result]]] = deque()
+        self._has_turn = False
 
     async def result(self, item: Item, *options: Hashable) -> Result:
         """Queue one item, to be handled along with the others that have the same options."""
         future: Future[Result] = Future()
         self._waiting.append((item, options, future))
-        self._thread.submit(self._handle_waiting)
+        # With a turn for each item, later items would use the spare turns, ahead of other jobs.
+        if not self._has_turn:
+            self._has_turn = True
+            self._thread.submit(self._handle_waiting)
         return await asyncio.wrap_future(future)
 
     def _handle_waiting(self) -> None:
         """Make one call for each set of options. Cancelled requests are skipped."""
+        self._has_turn = False
         groups: dict[tuple[Hashable, ...], dict[Future[Result], Item]] = {}
         for _ in range(len(self._waiting)):
             item, options, future = self._waiting.popleft()
