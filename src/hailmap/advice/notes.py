@@ -33,6 +33,7 @@ class Note(IntFlag):
     THIN_DATA = auto()
     LONG_WAIT = auto()
     STAND = auto()
+    FEED_STOPPED = auto()
     NOT_PERSONAL = auto()
     INFERRED = auto()
     NO_SEARCHES = auto()
@@ -55,6 +56,7 @@ TEXTS = {
     Note.NO_POINT: "No point is known in some of these areas.",
     Note.THIN_DATA: "Thin data: few pick-ups stand behind the first area at this hour.",
     Note.LONG_WAIT: "The wait is long here: a wider radius may find a quicker fare.",
+    Note.FEED_STOPPED: "The feed of fixes has stopped, so this is the advice for a usual day.",
     Note.STAND: "The first area is a stand: join its queue.",
     Note.NOT_PERSONAL: "The data had no lasting driver IDs, so the advice is not personal.",
     Note.INFERRED: "Pick-ups were inferred from stays, and many are only stops.",

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hailmap.advice.notes import is_answerable, notes_for
+from hailmap.advice.notes import Note, is_answerable, notes_for
 from hailmap.advice.parts import ModelParts
 from hailmap.arrays import Ints
 from hailmap.features.task import ANYONE
 from hailmap.fleet.queries import Destinations, Queries
-from hailmap.fleet.state import FleetState
+from hailmap.fleet.state import FRESH_S, FleetState
 from hailmap.planning.ranked import RankedAreas
 from hailmap.settings import DEMAND_RADIUS_M, Asking
 
@@ -69,6 +69,9 @@ class ModelPolicy:
         slot = model.clock.slot(np.maximum(queries.time, 0))
         pickups = model.counts.pickups[slot[:, None], ranked.area]
         notes = notes_for(model, queries, self.asking, ranked, pickups)
+        if self.asking.spreads and model.waits and (last_fix_s := fleet.last_fix_s) is not None:
+            stopped = (ranked.area[:, 0] >= 0) & (queries.time > last_fix_s + FRESH_S)
+            notes |= stopped * Note.FEED_STOPPED.value
         return Answers(ranked, points, pickups, notes)
 
     def rounds(self, queries: Queries) -> list[Ints]:

@@ -62,6 +62,16 @@ class Neighbours:
         """For each area, the weighted sum of a value of the areas near it."""
         return self.totals(self.weight * values[self.area])
 
+    def spread(self, values: Floats | Ints) -> Floats:
+        """Add each area's value to the areas near it, by weight. Quick where most are 0."""
+        source = np.flatnonzero(values)
+        count = self.first[source + 1] - self.first[source]
+        row = np.repeat(self.first[source] - count.cumsum() + count, count) + np.arange(count.sum())
+        sums = np.bincount(
+            self.area[row], self.weight[row] * values[source].repeat(count), len(values)
+        )
+        return sums.astype(float, copy=False)
+
     def totals(self, of_pair: Floats) -> Floats:
         """For each area, the plain sum of a value of each of its rows."""
         return np.add.reduceat(of_pair, self.first[:-1], dtype=float)

@@ -1,23 +1,30 @@
 """Which cabs count against the next advice, and how much."""
 
+from typing import Any
+
 import numpy as np
 
 from hailmap.arrays import Floats, Ints
 from hailmap.fleet.queries import Queries
-from hailmap.fleet.state import FleetState
+from hailmap.fleet.state import FRESH_S, FleetState, is_vacant
 from hailmap.geo.areas import Areas
+from hailmap.geo.distance import distance_m
 from hailmap.ids import unpadded
 from hailmap.planning.wait_search import Cabs
 
-FRESH_FIX_S = 150
 GRACE_MIN, LAPSE_MIN = 0.5, 1
 """Advice that is not renewed within the grace after its `ask_again_min` fades over `LAPSE_MIN`."""
+ASTRAY_M = 600
+"""A cab that is this much further from its target than when it was advised ignores the advice."""
 UNKNOWN_WAIT_MIN = 10
 NEGLIGIBLE = 0.02
+LARGE_FLEET, RECOUNT_S = 2000, 20
+"""With so many vacant cabs, all are weighed anew only this often; in between, those that change."""
+COUNTED = np.dtype([("here", np.int64), ("target", np.int64), ("weight", float)])
 
 
 def still_following(cabs: np.ndarray, now_s: float) -> Floats:
-    """The chance that each cab of `FleetState.vacant` is still vacant and following its advice.
+    """The chance that each of the fleet state's cabs is still vacant and following its advice.
 
     A fresh fix shows that it is vacant. Without one, the chance falls as its promised wait goes
     by. It falls fast once the cab should have asked again, which also keeps a cab without an ID
@@ -25,37 +32,75 @@ def still_following(cabs: np.ndarray, now_s: float) -> Floats:
     """
     age_min = np.abs(now_s - cabs["advised_s"]) / 60
     wait_min = np.where(cabs["wait_min"] > 0, cabs["wait_min"], UNKNOWN_WAIT_MIN)
-    seen = np.abs(now_s - cabs["fix_s"]) < FRESH_FIX_S
+    seen = np.abs(now_s - cabs["fix_s"]) < FRESH_S
     overdue_min = np.maximum(age_min - cabs["ask_again_min"] - GRACE_MIN, 0)
     chance = np.exp(-np.where(seen, 0, age_min / wait_min) - overdue_min / LAPSE_MIN)
-    return np.where(chance > NEGLIGIBLE, chance, 0)
+    away_m = distance_m(cabs["lat"], cabs["lon"], cabs["target_lat"], cabs["target_lon"])
+    on_course = away_m <= cabs["away_m"] + ASTRAY_M
+    return np.where((chance > NEGLIGIBLE) & on_course & is_vacant(cabs, now_s), chance, 0)
 
 
-def advised_cabs(asking: Queries, fleet: FleetState, areas: Areas) -> tuple[Cabs, Ints]:
-    """The advised cabs followed by the asking ones, and each query's row among them.
+class AdvisedCabs:
+    """One fleet state's advised cabs, summed by one model's areas."""
 
-    A driver has one row, however often they ask.
-    """
-    now_s = asking.time[0]
-    known = fleet.vacant(now_s)
-    weight = still_following(known, now_s)
-    known, weight = known[weight > 0], weight[weight > 0]
-    own = len(known) + np.arange(len(asking.time))
-    first_ask: dict[str, int] = {}
-    for query, driver in enumerate(asking.driver):
-        if driver:
-            own[query] = first_ask.setdefault(unpadded(driver), own[query])
-    rows = fleet.rows_of(asking.driver)
-    place = known["row"].searchsorted(rows)
-    has_advice = np.append(known["row"], -2)[place] == rows
-    own[has_advice] = place[has_advice]
+    def __init__(self, areas: Areas) -> None:
+        self.areas = areas
+        self._mark: Any = None
+        self._counted_s, self._vacant = 0.0, 0
+        self._of_row = np.zeros(0, COUNTED)
+        # Each has one more entry, which area -1 finds.
+        self._here, self._target = np.zeros((2, len(areas) + 1))
 
-    nowhere = np.full(len(own), -1)
-    here = np.concatenate([areas.at(known["lat"], known["lon"]), nowhere])
-    target = np.concatenate([areas.at(known["target_lat"], known["target_lon"]), nowhere])
-    return Cabs(here, target, np.concatenate([weight, np.zeros(len(own))])), own
+    def before(self, asking: Queries, fleet: FleetState) -> tuple[Cabs, Ints]:
+        """The advised cabs as a round begins, and each query's row among them.
+
+        Each asking driver has one row, however often they ask. The others are summed by area.
+        """
+        self._catch_up(fleet, asking.time[0])
+        own = np.arange(len(asking.time))
+        first_ask: dict[str, int] = {}
+        for query, driver in enumerate(asking.driver):
+            if driver:
+                own[query] = first_ask.setdefault(unpadded(driver), query)
+        rows = fleet.rows_of(asking.driver)
+        known = (rows >= 0) & (rows < len(self._of_row)) & (own == np.arange(len(own)))
+        askers = np.zeros(len(own), COUNTED)
+        askers[known] = self._of_row[rows[known]]
+        here, target = self._here.copy(), self._target.copy()
+        _add(here, target, askers, -1)
+        at, to = np.flatnonzero(here[:-1] > 1e-6), np.flatnonzero(target[:-1] > 1e-6)
+        cabs = Cabs(
+            here=np.concatenate([askers["here"], at, np.full(len(to), -1)]),
+            target=np.concatenate([askers["target"], np.full(len(at), -1), to]),
+            weight=np.concatenate([askers["weight"], here[at], target[to]]),
+        )
+        return cabs, own
+
+    def _catch_up(self, fleet: FleetState, now_s: float) -> None:
+        keeps = self._vacant >= LARGE_FLEET and abs(now_s - self._counted_s) <= RECOUNT_S
+        self._mark, cabs = fleet.changes(self._mark if keeps else None)
+        if cabs is None:
+            cabs = fleet.vacant(now_s)
+            self._counted_s, self._vacant = now_s, len(cabs)
+            self._of_row["weight"] = self._here[:] = self._target[:] = 0
+        if (missing := cabs["row"].max(initial=-1) + 1 - len(self._of_row)) > 0:
+            self._of_row = np.append(self._of_row, np.zeros(missing + len(self._of_row), COUNTED))
+        _add(self._here, self._target, self._of_row[cabs["row"]], -1)
+        self._of_row["weight"][cabs["row"]] = 0
+        cabs = cabs[np.isfinite(cabs["advised_s"])]
+        counted = np.empty(len(cabs), COUNTED)
+        counted["here"] = self.areas.at(cabs["lat"], cabs["lon"])
+        counted["target"] = self.areas.at(cabs["target_lat"], cabs["target_lon"])
+        counted["weight"] = still_following(cabs, now_s)
+        self._of_row[cabs["row"]] = counted
+        _add(self._here, self._target, counted, 1)
+
+
+def _add(here: Floats, target: Floats, cabs: np.ndarray, sign: int) -> None:
+    np.add.at(here, cabs["here"], sign * cabs["weight"])
+    np.add.at(target, cabs["target"], sign * cabs["weight"])
 
 
 def no_cabs(queries: int) -> tuple[Cabs, Ints]:
-    """The same for cabs that are each answered as if they were alone."""
+    """What `AdvisedCabs.before` gives, for cabs that are each answered as if they were alone."""
     return Cabs(np.zeros(0, int), np.zeros(0, int), np.zeros(0)), np.full(queries, -1)

@@ -8,7 +8,7 @@ from hailmap.fleet.state import FleetState
 from hailmap.geo.areas import Areas
 from hailmap.geo.clock import Clock
 from hailmap.models.scorer import Rows, Scorer
-from hailmap.planning.advised_cabs import advised_cabs
+from hailmap.planning.advised_cabs import AdvisedCabs
 from hailmap.planning.candidates import Surroundings
 from hailmap.planning.ranked import RankedAreas
 
@@ -59,7 +59,7 @@ class DemandRanker:
         self, cabs: Queries, fleet: FleetState, area: Ints, share: Floats
     ) -> tuple[Ints, Floats]:
         """Serve the cabs in turn, dividing each area's share among it and those sent before."""
-        advised, own = advised_cabs(cabs, fleet, self.areas)
+        advised, own = AdvisedCabs(self.areas).before(cabs, fleet)
         # One more entry, which area -1 finds.
         sent = np.zeros(len(self.areas) + 1)
         np.add.at(sent, advised.target, advised.weight)

@@ -29,6 +29,10 @@ class UsualHour(NamedTuple):
     """One hour of the week. Arrays have an entry for each area."""
 
     demand: Floats
+    near_demand: Floats
+    """Summed over the areas near each, by weight."""
+    cabs: Floats
+    """The vacant ones."""
     others: Floats
     """The weight of the usual vacant cabs on each area's passengers."""
     onward_min: Floats
@@ -55,7 +59,7 @@ def usual_steps(
     keep = lru_cache(max(CACHE_BYTES // hour_bytes, 4))
     hour = keep(partial(usual_hour, tables, near, is_target))
 
-    @lru_cache(4)
+    @lru_cache(8)
     def usual_step(step: int, earnings: bool) -> UsualHour:
         """Blend the two hours around the middle of the next step. An hour's holds at half past."""
         before_s = int((step + 1.5) * STEP_S - HOUR_S / 2)
@@ -85,6 +89,8 @@ def usual_hour(
     pace = float(tables.roads.pace[slot])
     return UsualHour(
         demand=demand,
+        near_demand=near.sums(demand),
+        cabs=tables.vacant[week_hour].astype(float),
         others=others,
         onward_min=_onward_min(
             tables, pace, chance, fare_cost, np.where(is_target, stay_cost, np.inf)

@@ -6,6 +6,8 @@ This file gathers what the search in `wait_search.py` needs, and turns its plans
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,11 +19,13 @@ from hailmap.geo.clock import Clock
 from hailmap.geo.plane import Plane
 from hailmap.geo.roads import Neighbours
 from hailmap.planning import wait_search
-from hailmap.planning.advised_cabs import advised_cabs, no_cabs
+from hailmap.planning.advised_cabs import AdvisedCabs, no_cabs
+from hailmap.planning.nowcast import Nowcast
 from hailmap.planning.outlook import (
     LOCAL_FADE,
     LOCAL_TRUST,
     STEP_S,
+    UsualHour,
     market_factor,
     stay_minutes,
     usual_steps,
@@ -32,6 +36,7 @@ from hailmap.planning.wait_search import Asks, Network, Outlook, Plans
 
 OFF_ROAD_M = 20_000
 """With no radius given, a cab this far from any known area still gets advice."""
+NOWCAST_S = 100
 MAX_TOLL = 5
 """In usual searches."""
 ONWARD_TOLL = 0.85
@@ -65,6 +70,9 @@ class WaitPlanner:
             is_target=is_target.copy(),
             queue_range=queue_range,
         )
+        self.nowcast = Nowcast(areas, self.network.at, is_target, near, tables)
+        self._advised: WeakKeyDictionary[FleetState, AdvisedCabs] = WeakKeyDictionary()
+        self._nowcasts: WeakKeyDictionary[FleetState, dict[bool, Any]] = WeakKeyDictionary()
 
     @cached_property
     def stay_min(self) -> Floats:
@@ -110,10 +118,20 @@ class WaitPlanner:
         goal: str,
     ) -> Plans:
         count, now_s = len(cabs.time), int(cabs.time[0])
-        advised, own = advised_cabs(cabs, fleet, self.areas) if fleet else no_cabs(count)
-        # Cabs that ask together are about to be advised too.
-        colleagues = advised.weight.sum() - advised.weight[own].sum() + count - 1 if fleet else 0
-        outlook = self._outlook(now_s, max(colleagues, 0), goal == "earnings")
+        usual, adoption = self.usual_step(now_s // STEP_S, goal == "earnings"), 0.0
+        advised, own = no_cabs(count)
+        if fleet:
+            advised, own = self._advised_of(fleet).before(cabs, fleet)
+            # Cabs that ask together are about to be advised too.
+            colleagues = float(advised.weight[count:] @ (advised.target[count:] >= 0))
+            colleagues += len(set(own)) - 1
+            if fleet.has_feed(now_s):
+                usual = self._present(fleet, now_s, goal == "earnings")
+                adoption = colleagues / (colleagues + usual.vacant)
+            else:
+                adoption = min(colleagues / usual.vacant, 1)
+                usual = usual._replace(others=usual.others * (1 - adoption))
+        outlook = _outlook(usual, adoption)
         at = self.plane.metres(cabs.lat, cabs.lon)
         origin, access_m = self._origins(cabs, at, outlook, radius_m or OFF_ROAD_M)
         asks = Asks(
@@ -135,29 +153,20 @@ class WaitPlanner:
         plan_all(self.network, outlook, advised, asks, plans)
         return plans
 
-    def _outlook(self, now_s: int, colleagues: float, earnings: bool) -> Outlook:
-        """The usual state of the next minutes, allowing for the cabs that follow advice.
+    def _advised_of(self, fleet: FleetState) -> AdvisedCabs:
+        if fleet not in self._advised:
+            self._advised[fleet] = AdvisedCabs(self.areas)
+        return self._advised[fleet]
 
-        With `adoption` the advised share of the usual vacant cabs, the others are the rest. A
-        colleague who loses a fare takes the next from another colleague with that chance, and so
-        on, which makes the toll adoption^2 / (1 - adoption) usual searches.
-        """
-        usual = self.usual_step(now_s // STEP_S, earnings)
-        adoption = min(colleagues / usual.vacant, 1)
-        toll_min = usual.search_min * min(adoption**2 / (1 - adoption + 1e-9), MAX_TOLL)
-        return Outlook(
-            demand=usual.demand,
-            others=usual.others * (1 - adoption),
-            log_local_factor=usual.log_local_factor,
-            local_trust=float(LOCAL_TRUST * np.exp(-adoption / LOCAL_FADE)),
-            gain_min=usual.gain_min,
-            queue_min=usual.queue_min,
-            min_a_cab=usual.min_a_cab,
-            onward_min=usual.onward_min + ONWARD_TOLL * adoption * toll_min,
-            pace=float(usual.pace),
-            toll_min=float(toll_min),
-            search_min=float(usual.search_min),
-        )
+    def _present(self, fleet: FleetState, now_s: int, earnings: bool) -> UsualHour:
+        """The nowcast, which is kept for `NOWCAST_S`."""
+        kept = self._nowcasts.setdefault(fleet, {})
+        if earnings not in kept or abs(now_s - kept[earnings][0]) >= NOWCAST_S:
+            present = self.nowcast.present(
+                fleet, now_s, lambda time_s: self.usual_step(time_s // STEP_S, earnings)
+            )
+            kept[earnings] = now_s, present
+        return kept[earnings][1]
 
     def _origins(
         self, cabs: Queries, at: np.ndarray, outlook: Outlook, within_m: float
@@ -178,6 +187,28 @@ class WaitPlanner:
         if goal == "wait":
             return 60 / cost_min
         return self.tables.worth_a_min[self.clock.slot(time_s), None] * (60 - cost_min)
+
+
+def _outlook(usual: UsualHour, adoption: float) -> Outlook:
+    """Add what follows from the advised share of the vacant cabs.
+
+    A colleague who loses a fare takes the next from another colleague with that chance, and so
+    on, which makes the toll adoption^2 / (1 - adoption) usual searches.
+    """
+    toll_min = usual.search_min * min(adoption**2 / (1 - adoption + 1e-9), MAX_TOLL)
+    return Outlook(
+        demand=usual.demand,
+        others=usual.others,
+        log_local_factor=usual.log_local_factor,
+        local_trust=float(LOCAL_TRUST * np.exp(-adoption / LOCAL_FADE)),
+        gain_min=usual.gain_min,
+        queue_min=usual.queue_min,
+        min_a_cab=usual.min_a_cab,
+        onward_min=usual.onward_min + ONWARD_TOLL * adoption * toll_min,
+        pace=float(usual.pace),
+        toll_min=float(toll_min),
+        search_min=float(usual.search_min),
+    )
 
 
 def _by_step(time_s: Ints) -> Iterator[Ints]:

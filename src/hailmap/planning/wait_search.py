@@ -15,7 +15,7 @@ from hailmap.planning.compiled import HotLoop
 
 NOBODY = 0.02
 """The weight with which a passenger finds no cab at all. A cab in the same area weighs 1."""
-PATCHINESS = 0.5
+PATCHINESS = 0.4
 """Rivals come and go, which leaves a cab more fares than their steady mean would."""
 AT_TARGET, AT_POSITION = 0.51, 0.34
 """An advised cab counts so much in each. The rest is the chance that it finds a fare first."""
