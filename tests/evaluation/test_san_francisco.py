@@ -5,6 +5,7 @@ from datetime import date
 
 import pytest
 
+import hailmap
 from hailmap.evaluation.holdout import Holdout
 from hailmap.evaluation.paper.next_pickup import METRICS, true_ranks
 from hailmap.evaluation.policies.arena import Arena
@@ -48,6 +49,11 @@ def test_the_advice_pays_when_a_third_of_the_fleet_follows_and_keeps_its_promise
     assert habit["search_min"].mean() < 1.25 * arena.later.search_min[market.replaced].mean()
     assert advised["search_min"].mean() < 0.9 * habit["search_min"].mean()
     assert advised["promised_min"].mean() == pytest.approx(advised["search_min"].mean(), rel=0.1)
+
+
+def test_the_model_still_fits_the_following_week(model, cabspotting):
+    found = hailmap.check(model, cabspotting, days=7)
+    assert (found.manifest["first_day"], found.rebuild) == ("2008-05-27", False)
 
 
 def test_the_airport_is_a_stand(model):

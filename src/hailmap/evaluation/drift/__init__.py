@@ -1,0 +1,1 @@
+"""Has the city changed since the model was built?"""
