@@ -13,6 +13,8 @@ CALLS = {
     "inspect": ('["a.csv", Path("b.csv")]', "gap_s"),
     "prepare": ('"traces", folder=Path("days")', "cell_m"),
     "extract_trips": ('"traces", progress=print', "gap_s"),
+    "check": ('"city.hailmap", "traces"', "days"),
+    "feed": ('"traces", url="http://127.0.0.1:8000"', "speed"),
     "serve": ('"city.hailmap"', "port"),
 }
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hailmap.advice.answers import Advice
     from hailmap.advice.model import Model, load
     from hailmap.advice.score_table import score_table
+    from hailmap.evaluation.drift.check import check
     from hailmap.evaluation.paper.experiments import evaluate
     from hailmap.evaluation.policies.replay import replay
     from hailmap.features.prepared_days import prepare
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from hailmap.learning.build import build
     from hailmap.maps.page import write_report
     from hailmap.planning.policy import Policy
+    from hailmap.service.feed import feed
     from hailmap.service.server import serve
     from hailmap.status import Status
     from hailmap.trips.extract import extract_trips
@@ -32,8 +34,10 @@ __all__ = [
     "Queries",
     "Status",
     "build",
+    "check",
     "evaluate",
     "extract_trips",
+    "feed",
     "inspect",
     "load",
     "prepare",
@@ -57,6 +61,8 @@ _HOMES = {
     "score_table": "advice.score_table",
     "evaluate": "evaluation.paper.experiments",
     "replay": "evaluation.policies.replay",
+    "check": "evaluation.drift.check",
+    "feed": "service.feed",
     "inspect": "trips.inspection",
     "prepare": "features.prepared_days",
     "serve": "service.server",

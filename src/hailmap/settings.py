@@ -307,6 +307,19 @@ class Evaluating(Judging):
     methods: Names = judging(None, "Only these methods, with commas. Default: all.", parse=_items)
 
 
+class Checking(Extraction):
+    """Which days a model is compared with."""
+
+    days: int | None = judging(None, "Compare with only the last so many days.", (1, 10_000))
+
+
+class Feeding(Reading):
+    """How recorded fixes are played into a service."""
+
+    speed: float = serving(60.0, "The recorded seconds that pass in one second.", (0.1, 1_000_000))
+    temp_dir: File = running(None, "The folder for temporary files. Default: the system's.")
+
+
 class Asking(Options):
     """What a cab asks for."""
 
@@ -375,5 +388,5 @@ class Serving(NoPickup):
     tiles_credit: str = mapping("", "The credit that those tiles require.")
 
 
-EVERY_COMMAND = (Evaluating, Replaying, Preparing, AskingMany, Serving)
+EVERY_COMMAND = (Feeding, Evaluating, Replaying, Preparing, AskingMany, Serving)
 """Between them, these hold every key of a config file."""

@@ -74,6 +74,30 @@ class OnSourceAndFolder(Protocol[P, R]):
     ) -> R: ...
 
 
+class OnSourceAndUrl(Protocol[P, R]):
+    def __call__(
+        self,
+        source: Input,
+        url: str,
+        progress: Progress = ...,
+        config: File | None = None,
+        *_: P.args,
+        **options: P.kwargs,
+    ) -> R: ...
+
+
+class OnModelAndSource(Protocol[P, R]):
+    def __call__(
+        self,
+        model: Any,
+        source: Input,
+        progress: Progress = ...,
+        config: File | None = None,
+        *_: P.args,
+        **options: P.kwargs,
+    ) -> R: ...
+
+
 class OnModel(Protocol[P, R]):
     def __call__(
         self, model: File, config: File | None = None, *_: P.args, **options: P.kwargs
@@ -116,6 +140,18 @@ def on_replay(settings: Callable[P, Any]) -> Callable[[Callable[..., R]], OnRepl
 def on_source_and_folder(
     settings: Callable[P, Any],
 ) -> Callable[[Callable[..., R]], OnSourceAndFolder[P, R]]:
+    return _with_keywords(settings)
+
+
+def on_source_and_url(
+    settings: Callable[P, Any],
+) -> Callable[[Callable[..., R]], OnSourceAndUrl[P, R]]:
+    return _with_keywords(settings)
+
+
+def on_model_and_source(
+    settings: Callable[P, Any],
+) -> Callable[[Callable[..., R]], OnModelAndSource[P, R]]:
     return _with_keywords(settings)
 
 

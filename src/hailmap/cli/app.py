@@ -29,8 +29,10 @@ from hailmap.errors import InputError
 from hailmap.settings import (
     Asking,
     AskingMany,
+    Checking,
     Evaluating,
     Extraction,
+    Feeding,
     Inspecting,
     NoPickup,
     Preparing,
@@ -40,7 +42,7 @@ from hailmap.settings import (
 )
 from hailmap.validation import declared
 
-INTERRUPTED = 130
+REBUILD, INTERRUPTED = 1, 130
 FOR_FILES = declared(AskingMany).keys() - declared(Asking).keys()
 
 app = typer.Typer(
@@ -72,6 +74,10 @@ def _start(
 def demo(
     out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("hailmap-demo"),
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same city.")] = 0,
+    live: Annotated[
+        bool, typer.Option("--live", help="Then serve it, with its cabs moving, until Ctrl-C.")
+    ] = False,
+    port: Annotated[int, typer.Option(min=1, max=65_535, help="The port for --live.")] = 8000,
 ) -> None:
     """Generate a city's raw traces, build a model from them, and ask it."""
     from hailmap.demo.run import run_demo
@@ -82,6 +88,12 @@ def demo(
     show_model(done.model)
     typer.echo(f"\n$ {done.command}")
     show_advice(done.advice)
+    if live:
+        from hailmap.demo.live import local_url, run_live
+
+        typer.echo(f"\nOpen {local_url(port)} to watch the cabs. Ctrl-C ends it.")
+        run_live(done, port)
+        return
     typer.echo(f"\nOpen {done.report} in a browser, or click on the live map:")
     program = os.path.relpath(sys.argv[0]) if not shutil.which("hailmap") else "hailmap"
     typer.echo(f"$ {shlex.join([program, 'serve', str(done.path)])}")
@@ -250,6 +262,21 @@ def _run_and_report(
 
 
 @app.command()
+@with_settings(Checking)
+def check(model: ModelFile, inputs: Inputs, out: Folder, options: dict[str, Any]) -> None:
+    """Compare a model with newer days. Exit with 1 if it should be rebuilt."""
+    from hailmap.evaluation.report import FILES
+
+    check_folder(out, FILES, options, model, *inputs)
+    with progress_bars() as progress:
+        found = hailmap.check(model, inputs, progress=progress, **options)
+    found.save(out)
+    show_report(found, out)
+    if found.rebuild:
+        raise typer.Exit(REBUILD)
+
+
+@app.command()
 def report(model: ModelFile, out: Annotated[Path, typer.Option(help="The .html file.")]) -> None:
     """Write the map's layers and the best stands as one page that works offline."""
     check_file(out, {}, model)
@@ -262,6 +289,19 @@ def report(model: ModelFile, out: Annotated[Path, typer.Option(help="The .html f
 def serve(model: ModelFile, options: dict[str, Any]) -> None:
     """Answer over HTTP, with a map at the root."""
     hailmap.serve(model, **options)
+
+
+@app.command()
+@with_settings(Feeding)
+def feed(
+    inputs: Inputs,
+    url: Annotated[str, typer.Option(help="The service, as in http://127.0.0.1:8000.")],
+    options: dict[str, Any],
+) -> None:
+    """Play recorded fixes into a service. Its fleet key goes in HAILMAP_FLEET_KEY."""
+    with progress_bars() as progress:
+        played = hailmap.feed(inputs, url, progress=progress, **options)
+    typer.echo("\n".join(played.described()))
 
 
 def _load(path: Path, no_pickup: str | None) -> "hailmap.Model":

@@ -4,6 +4,8 @@ import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import polars as pl
+
 from hailmap.advice.answers import Advice
 from hailmap.advice.model import Model
 from hailmap.demo.city import to_degrees
@@ -25,6 +27,7 @@ class Demo:
     advice: Advice
     path: Path
     report: Path
+    fixes: pl.DataFrame
 
 
 def run_demo(folder: Path, seed: int, progress: Progress) -> Demo:
@@ -40,4 +43,4 @@ def run_demo(folder: Path, seed: int, progress: Progress) -> Demo:
     model.save(path)
     write_report(model, report := folder / "report.html")
     command = f"hailmap recommend {shlex.quote(str(path))} --lat {LAT} --lon {LON} --time {TIME}"
-    return Demo(model, command, model.recommend(LAT, LON, TIME), path, report)
+    return Demo(model, command, model.recommend(LAT, LON, TIME), path, report, city.fixes)

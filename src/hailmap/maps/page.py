@@ -12,6 +12,8 @@ from hailmap.advice.model import Model
 from hailmap.atomic_write import replacing
 from hailmap.maps.layers import best_stands, map_data
 
+SCRIPTS = ("leaflet/leaflet.js", "layers.js", "advice.js", "fleet.js", "main.js")
+
 
 def live_page(tiles: str | None, credit: str) -> str:
     return _render(live=True, start={"tiles": tiles, "credit": credit})
@@ -33,7 +35,7 @@ def _render(**values: Any) -> str:
     def read(name: str) -> str:
         return files(__package__).joinpath("static", name).read_text(encoding="utf-8")
 
-    script = "\n".join(map(read, ["leaflet/leaflet.js", "layers.js", "advice.js", "main.js"]))
+    script = "\n".join(map(read, SCRIPTS))
     # The page runs this one script and no other, whatever its data may hold.
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     environment = jinja2.Environment(autoescape=True)

@@ -34,7 +34,7 @@ def serve(model: str | os.PathLike[str], **options: Any) -> None:
     """
     settings = _with_keys(Serving.of(options))
     settings = replace(settings, state=checked_state_url(settings))
-    _check_free(settings.host, settings.port)
+    check_free(settings.host, settings.port)
     # A fault in the model is reported once and here, rather than by every worker.
     ServedModel(Path(model), settings.no_pickup)
     os.environ[WORKER_VARIABLE] = json.dumps([os.fspath(model), asdict(settings)])
@@ -85,7 +85,7 @@ def _with_keys(settings: Serving) -> Serving:
     return replace(settings, api_key=key, fleet_key=fleet_key)
 
 
-def _check_free(host: str, port: int) -> None:
+def check_free(host: str, port: int) -> None:
     """Refuse an address that cannot be listened on, before any worker starts."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:

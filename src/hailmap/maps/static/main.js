@@ -13,7 +13,8 @@ async function fetched(path) {
 }
 
 function draw(data) {
-  const now = () => new Date().toLocaleString("sv", { timeZone: data.timezone }).slice(0, 16).replace(" ", "T");
+  let fleetClock = null;
+  const now = () => new Date(fleetClock ? 1000 * fleetClock : Date.now()).toLocaleString("sv", { timeZone: data.timezone }).slice(0, 16).replace(" ", "T");
   const resting = (time) => [0, 6].includes(new Date(time).getDay());
   const slotOf = (time) => ({ hour: +time.slice(11, 13), day: resting(time) ? "weekend" : "workday" });
   const linked = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
@@ -30,6 +31,8 @@ function draw(data) {
   $("about").textContent = data.generated ? "A generated city" : data.timezone.replaceAll("_", " ");
   const showLayer = areaLayer(map, data), showAdvice = adviceLayer(map, data);
 
+  // Until a time is chosen, the page's time follows the fleet's clock, and the link has none.
+  let followsClock = !linked.time;
   let latest = 0;
   async function ask() {
     $("status").textContent = state.lat ? "" : "Click the map where a vacant cab is.";
@@ -45,7 +48,9 @@ function draw(data) {
 
   function remember() {
     const { lat, lng } = map.getCenter();
-    history.replaceState(null, "", `#${new URLSearchParams({ ...state, view: [lat.toFixed(5), lng.toFixed(5), map.getZoom()] })}`);
+    const link = new URLSearchParams({ ...state, view: [lat.toFixed(5), lng.toFixed(5), map.getZoom()] });
+    if (followsClock && fleetClock) link.delete("time");
+    history.replaceState(null, "", `#${link}`);
   }
 
   function change(values, asks) {
@@ -61,6 +66,15 @@ function draw(data) {
     if (asks && live) ask();
   }
 
+  function onFleetClock(seconds) {
+    const starts = !fleetClock;
+    fleetClock = seconds;
+    if (!fleetClock || !followsClock || document.activeElement === $("time")) return;
+    const time = now(), isNewHour = time.slice(0, 13) !== state.time.slice(0, 13);
+    if (starts || isNewHour) change({ time, ...slotOf(time) }, true);
+    else state.time = $("time").value = time;
+  }
+
   map.on("moveend", remember);
   $("layer").onchange = ({ target }) => change({ layer: target.value });
   $("day").onchange = $("hour").oninput = ({ target }) => change({ [target.id]: target.value });
@@ -72,7 +86,11 @@ function draw(data) {
     $("locate").onclick = () => map.locate({ enableHighAccuracy: true });
     $("goal").onchange = ({ target }) => change({ goal: target.value }, true);
     $("radius").onchange = ({ target }) => change({ radius: target.value }, true);
-    $("time").onchange = ({ target }) => change({ time: target.value || now(), ...slotOf(target.value || now()) }, true);
+    $("time").onchange = ({ target }) => {
+      followsClock = !target.value;
+      change({ time: target.value || now(), ...slotOf(target.value || now()) }, true);
+    };
+    followFleet(map, onFleetClock);
   }
   change({}, true);
 }
