@@ -129,3 +129,27 @@ def test_metrics_follow_the_feed_and_the_promises(fed, scrape, model):
     age_s = time.time() - datetime.fromisoformat(model.facts["last_pickup"]).timestamp()
     assert after["hailmap_model_age_seconds"] == pytest.approx(age_s, abs=30)
     assert fed.get("/v1/model", headers=bearer(KEY)).json()["age_s"] == pytest.approx(age_s, abs=30)
+
+
+def test_workers_report_the_same_fleet_without_adding_it_up(serving, model_file, scrape):
+    with serving(model_file, "--workers", "2") as server:
+        server.headers["Connection"] = "close"  # So that either worker may answer.
+        for number in range(10):
+            assert send(server, fix(f"w{number}")) == {"kept": 1}
+        for _ in range(10):
+            measured = scrape(server)
+            assert measured['hailmap_fixes_total{outcome="kept"}'] == 10
+            assert measured['hailmap_cabs{status="vacant"}'] == 10
+            assert 0 < measured["hailmap_feed_idle_seconds"] < 60
+
+
+def test_the_examples_of_fixes_in_the_docs_are_kept(fed):
+    paths = fed.get("/openapi.json").json()["paths"]
+    batch, forwarded = (
+        paths[url]["post"]["requestBody"]["content"]["application/json"]["example"]
+        for url in ("/v1/fixes", "/v1/fixes/traccar")
+    )
+    assert fed.post("/v1/fixes", json=batch).json() == {"kept": 1}
+    forwarded["device"]["uniqueId"] = "another example"
+    fed.post("/v1/fixes/traccar", json=forwarded)
+    assert {"example", "another example"} <= cabs_of(fed).keys()

@@ -21,6 +21,8 @@ from hailmap.service.schemas import JSON, MAX_AREAS, Answers, Batch, Single, ask
 from hailmap.settings import Asking
 
 ADVICE = TypeAdapter(Advice)
+BUSY_ROUND_CABS = 10
+"""While single queries come in, a batch is planned so many cabs at a time."""
 
 
 def add_advice_routes(
@@ -49,23 +51,31 @@ def add_advice_routes(
             raise InputError("Put a batch's options in its JSON body, not in the URL.")
         if len(batch.queries) * asking.top > MAX_AREAS:
             raise InputError(f"Ask for at most {MAX_AREAS:,} areas: queries times top.")
-        queries = [model.query(q.lat, q.lon, q.time, q.driver) for q in batch.queries]
+        singles_before = singles.requests
+        queries, rounds = await thread.run(_in_rounds, batch, model, asking)
         answers: dict[int, bytes] = {}
-        for rows in _rounds(queries, model, asking):
-            # However many batches there are, a single query waits for one round at most.
-            async with one_round_at_a_time:
-                advice = await thread.run(advise, [queries[row] for row in rows], model, asking)
-            answers.update(zip(rows, advice, strict=True))
+        for waiting in rounds:
+            while waiting:
+                # However many batches there are, a single query waits for one round at most.
+                async with one_round_at_a_time:
+                    size = BUSY_ROUND_CABS if singles.requests > singles_before else len(waiting)
+                    rows, waiting = waiting[:size], waiting[size:]
+                    advice = await thread.run(advise, [queries[n] for n in rows], model, asking)
+                answers.update(zip(rows, advice, strict=True))
         listed = b",".join(answers[row] for row in range(len(queries)))
         return Response(b'{"answers":[%b]}' % listed, media_type=JSON)
 
 
-def _rounds(queries: list[models.Query], model: Model, asking: Asking) -> list[list[int]]:
-    """Split a batch's rows as the planner would, so that the split changes no answer."""
+def _in_rounds(
+    batch: Batch, model: Model, asking: Asking
+) -> tuple[list[models.Query], list[list[int]]]:
+    """Prepare a batch's queries, and split their rows into the rounds that the library plans."""
+    queries = [model.query(q.lat, q.lon, q.time, q.driver) for q in batch.queries]
     rounds: list[list[int]] = []
     if queries and asking.spreads:
         columns = Queries(*map(np.array, zip(*queries, strict=True)))
         rounds = [rows.tolist() for rows in ModelPolicy(model, asking).rounds(columns)]
     # The rest are answered alone, or only get a note.
     rest = sorted(set(range(len(queries))).difference(*rounds))
-    return rounds + [rest[first : first + ROUND_CABS] for first in range(0, len(rest), ROUND_CABS)]
+    rounds += [rest[first : first + ROUND_CABS] for first in range(0, len(rest), ROUND_CABS)]
+    return queries, rounds

@@ -32,12 +32,15 @@ class RequestBatcher(Generic[Item, Result]):
     """
 
     def __init__(self, thread: FleetThread, handle: Callable[..., Sequence[Result]]) -> None:
+        self.requests = 0
+        """How many there have been."""
         self._thread, self._handle = thread, handle
         self._waiting: deque[tuple[Item, tuple[Hashable, ...], Future[Result]]] = deque()
         self._has_turn = False
 
     async def result(self, item: Item, *options: Hashable) -> Result:
         """Queue one item, to be handled along with the others that have the same options."""
+        self.requests += 1
         future: Future[Result] = Future()
         self._waiting.append((item, options, future))
         # With a turn for each item, later items would use the spare turns, ahead of other jobs.
