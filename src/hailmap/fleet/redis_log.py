@@ -16,7 +16,7 @@ from hailmap.fleet.event_log import KEEP_S, PAGE_EVENTS, LogUnavailable
 
 TIMEOUT_S = 0.5
 """A store that takes longer to answer counts as gone."""
-LEASE_S = 0.5
+LEASE_S = 1.0
 """The lock lapses after this long, so that a killed holder stops the others no longer."""
 LOCK_POLL_S = 0.0005
 
@@ -53,7 +53,7 @@ class RedisLog:
         self._release = self._store.register_script(RELEASE)
 
     def acquire(self) -> None:
-        deadline = time.monotonic() + 4 * LEASE_S
+        deadline = time.monotonic() + 2 * LEASE_S
         with _failures_as_unavailable():
             while not self._store.set(self._lock, self._token, nx=True, px=int(LEASE_S * 1000)):
                 if time.monotonic() > deadline:

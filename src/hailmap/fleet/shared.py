@@ -43,7 +43,7 @@ class SharedFleetState(FleetState):
         self.in_step = False
         """Whether this copy has all of the log, and the log has all of this copy's changes."""
         self._log = log
-        self._failed = False
+        self._failed = self._warned = False
         self._writer = uuid4().hex[:16]
         self._outbox = Outbox()
         self._last_applied: dict[str, int] = {}
@@ -71,9 +71,8 @@ class SharedFleetState(FleetState):
         stop = threading.Event()
         follower = threading.Thread(target=self._follow, args=[stop], daemon=True)
         with closing(self._log):
-            with self._noting_failure():
-                while not self.in_step:
-                    self._exchange()
+            while not (self.in_step or self._failed):
+                self._exchange()
             follower.start()
             try:
                 yield
@@ -154,30 +153,34 @@ class SharedFleetState(FleetState):
 
     def _exchange(self) -> None:
         """Send a page and read a page, without holding up other processes."""
-        with self._lock.in_this_process():
+        with self._lock.in_this_process(), self._noting_failure():
+            if self._failed:
+                return
             all_sent = self._send_page()
             all_read = self._read_page()
             self.in_step = all_sent and (all_read or self.in_step)
-            if self._failed and self.in_step:
-                self._failed = False
+            if self._warned and self.in_step:
+                self._warned = False
                 logger.info("The fleet's state is shared again.")
 
     def _follow(self, stop: threading.Event) -> None:
         next_trim = 0.0
-        while not stop.wait(FOLLOW_S if self.in_step else FOLLOW_S / 10):
-            try:
-                # After a failure, trimming finds out whether the log is back. It holds no lock,
-                # so that no request waits for a log that still hangs.
-                if time.monotonic() >= next_trim or self._failed:
-                    with self._lock.in_this_process():
-                        self._outbox.trim()
-                    self._log.trim()
-                    next_trim = time.monotonic() + TRIM_S
-                self._exchange()
-            except LogUnavailable as error:
-                with self._lock.in_this_process():
-                    self._note_failure(error)
-                stop.wait(TRIM_S)
+        while not stop.wait(FOLLOW_S if self.in_step or self._failed else FOLLOW_S / 10):
+            if time.monotonic() >= next_trim:
+                self._trim()
+                next_trim = time.monotonic() + TRIM_S
+            self._exchange()
+
+    def _trim(self) -> None:
+        """Delete old events, which after a failure also shows whether the log is back."""
+        with self._lock.in_this_process():
+            self._outbox.trim()
+        try:
+            self._log.trim()  # Without the lock, so that no request waits for a log that hangs.
+            self._failed = False
+        except LogUnavailable as error:
+            with self._lock.in_this_process():
+                self._note_failure(error)
 
     @contextmanager
     def _noting_failure(self) -> Iterator[None]:
@@ -187,9 +190,10 @@ class SharedFleetState(FleetState):
             self._note_failure(error)
 
     def _note_failure(self, error: LogUnavailable) -> None:
-        if not self._failed:
+        if not self._warned:
             logger.warning("The fleet's state cannot be shared (%s). Answering from memory.", error)
-        self.in_step, self._failed = False, True
+        self.in_step = False
+        self._failed = self._warned = True
 
 
 class NestedLock:
