@@ -73,8 +73,8 @@ def test_the_wait_at_a_stand_follows_its_queue():
         4, lambda place, day, hour: 50 if place == AIRPORT else 6, (BARS, OFFICES, AIRPORT)
     )
     model, noon = hailmap.build(trips, **QUICK), "2024-10-01T12:00"
-    model.observe([fix(f"x{n}", AIRPORT, noon) for n in range(11)])
-    # A cab leaves every 70 / 8 minutes, and this is the twelfth.
+    model.observe([fix(f"x{n}", AIRPORT, noon) for n in range(16)])
+    # A cab leaves every 70 / 8 minutes, and this is the 17th, less a doubt of 5.
     wait_min = first_area(model, AIRPORT, noon, radius_m=1000).wait_min
     assert wait_min == pytest.approx(12 * 70 / 8, rel=0.2)
 

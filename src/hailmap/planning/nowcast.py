@@ -22,7 +22,7 @@ PRIOR = 20
 """The city's levels are shrunk to the usual with so many pick-ups, or cabs."""
 WHOLE_FLEET = 0.7
 """A feed with under this share of the usual pick-ups is taken to cover only part of the fleet."""
-NOISE = 3
+NOISE, QUEUE_NOISE = 3, 2
 """A place differs from the usual only by what lies beyond so many standard deviations."""
 PARKED_S = 3600
 """A cab that has been vacant for longer is not searching, unless it is in a queue."""
@@ -118,12 +118,14 @@ class Nowcast:
     def _queue_min(self, usual: UsualHour, stand: Ints, weight: Floats) -> Floats:
         """A queue's wait is its cabs times the minutes between two departures.
 
-        Devices sleep in queues, so one that looks shorter than usual is only half believed.
+        Devices sleep in queues, and some cabs on the grounds only park or pass. So the usual
+        length is moved only as far as the count clearly differs from it.
         """
         area, queue_min = self.tables.stands.area, usual.queue_min.copy()
-        cabs = np.bincount(stand[stand >= 0], weight[stand >= 0], len(area))
-        counted_min = (cabs + 1) * usual.min_a_cab[area]
-        queue_min[area] = np.maximum(counted_min, (counted_min + queue_min[area]) / 2)
+        counted = np.bincount(stand[stand >= 0], weight[stand >= 0], len(area)) + 1
+        length = queue_min[area] / usual.min_a_cab[area]
+        noise = QUEUE_NOISE * np.sqrt(length + 1)
+        queue_min[area] = length.clip(counted - noise, counted + noise) * usual.min_a_cab[area]
         return queue_min
 
     def _steered(self, onward_min: Floats, surge: Floats, others: Floats) -> Floats:
