@@ -8,20 +8,16 @@ import argparse
 import asyncio
 import gc
 import json
-import os
-import socket
-import subprocess
 import sys
 import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from uuid import uuid4
 
 import numpy as np
 import uvloop
+from local_server import local_server
 
 import hailmap
 
@@ -166,14 +162,6 @@ async def load(model: hailmap.Model, port: int, pid: int, options: argparse.Name
     return client
 
 
-def wait_for_workers(server: subprocess.Popen, log: Path, workers: int) -> None:
-    while log.read_text().count("startup complete") < workers:
-        if server.poll() is not None:
-            sys.exit(log.read_text())
-        time.sleep(0.1)
-    time.sleep(0.2)  # A single worker listens just after it says so.
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
@@ -186,23 +174,10 @@ def main() -> None:
     options = parser.parse_args()
 
     model = hailmap.load(options.model)
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        port = unused.getsockname()[1]
-    command = [sys.executable, "-m", "hailmap", "serve", options.model, "--port", str(port)]
-    command += ["--workers", str(options.workers), "--state-name", f"benchmark-{uuid4().hex}"]
-    environment = {name: text for name, text in os.environ.items() if "HAILMAP_" not in name}
-    environment["HAILMAP_STATE"] = options.state or ""
-    with (
-        NamedTemporaryFile() as log,
-        subprocess.Popen(command, stderr=log, env=environment) as server,
-    ):
-        try:
-            wait_for_workers(server, Path(log.name), options.workers)
-            gc.disable()  # The client's own pauses would count as the server's latency.
-            client = uvloop.run(load(model, port, server.pid, options))
-            logged = Path(log.name).read_text().splitlines()
-        finally:
-            server.terminate()
+    with local_server(options.model, options.workers, options.state) as server:
+        gc.disable()  # The client's own pauses would count as the server's latency.
+        client = uvloop.run(load(model, server.port, server.pid, options))
+        logged = server.log.read_text().splitlines()
     for kind, latencies in client.latencies.items():
         print(f"{kind}: {len(latencies):,} requests, {percentiles(latencies)}")
     print(f"fixes taken in: {client.kept:,}, or {client.kept / options.seconds:,.0f} a second")

@@ -19,6 +19,7 @@ racing=$!
 "$python" "$here/big_inputs.py" repeat "$traces" "$folder/repeated.csv" 1.5
 "$python" "$here/stays.py" "$traces"
 "$python" "$here/forecast.py" "$traces"
+"$python" "$here/market.py" "$traces"
 "$python" "$here/service.py" "$folder/tiny/model.hailmap" 1 1
 "$python" "$here/live.py" "$folder/tiny/model.hailmap" 1 --cabs 500 --batch 50 --rate 20
 "$python" "$here/spark_cluster.py" "$traces" 0

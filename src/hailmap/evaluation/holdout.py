@@ -57,7 +57,7 @@ class Holdout:
             return cls.of(city, cut, later_share)
         drivers = city.activity.trips["driver"].unique().cast(pl.String).sort().to_numpy()
         halves = np.array_split(np.random.default_rng(seed).permutation(drivers), 2)
-        earlier, later = (_of_drivers(city.activity, half.tolist()) for half in halves)
+        earlier, later = (of_drivers(city.activity, half.tolist()) for half in halves)
         if later.trips.is_empty():
             raise InputError("One day of one cab cannot be split. Give more cabs or more days.")
         return cls(replace(city, activity=earlier), later, int(days[0]), by_cab=True)
@@ -91,7 +91,7 @@ def _days(city: City) -> Ints:
     return days[trips >= SPILL_SHARE * trips.max()]
 
 
-def _of_drivers(activity: Activity, drivers: list[str]) -> Activity:
+def of_drivers(activity: Activity, drivers: list[str]) -> Activity:
     """What some drivers did. The roads stay those of all."""
     theirs = pl.col("driver").cast(pl.String).is_in(drivers)
     searches = activity.searches.filter(theirs)

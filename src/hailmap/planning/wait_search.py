@@ -31,6 +31,8 @@ HOP = 4.0
 SEARCHED_AREAS = 150
 CLOSE_ENOUGH = 0.1
 """A search ends after so many areas, if what is left to gain is this share of a usual search."""
+MOST_AREAS = 450
+"""Or after so many in any case, as when a crowd of cabs has made every area worse than usual."""
 DETOUR = 2.5
 """A way may leave the radius, but only to this many times its size."""
 LOW, HIGH = 0.1, 0.9
@@ -221,7 +223,7 @@ def _search(
                 _offer(outlook, advised, way, plans, query, area)
             to_gain = plans.cost_min[query, 0] - priority
             done = searched > SEARCHED_AREAS and to_gain < CLOSE_ENOUGH * outlook.search_min
-            if done and plans.area[query, -1] >= 0:
+            if (done or searched > MOST_AREAS) and plans.area[query, -1] >= 0:
                 return
         else:
             for wanted in asks.wanted[query]:

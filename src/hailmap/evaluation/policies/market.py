@@ -55,7 +55,13 @@ class Market:
         lots = np.random.default_rng(seed).random(len(tracks))
         return cls(tracks, plane, weights, replaced, rival_weight, lots)
 
-    def run(self, driving: Driving, feed: bool = True, whole_shifts: bool = False) -> pl.DataFrame:
+    def run(
+        self,
+        driving: Driving,
+        feed: bool = True,
+        whole_shifts: bool = False,
+        fleet: FleetState | None = None,
+    ) -> pl.DataFrame:
         """Replay the days minute by minute, and give the `OUTCOME` of each search.
 
         Args:
@@ -63,8 +69,9 @@ class Market:
             feed: Whether the fleet state gets every cab's fixes, or only the queries.
             whole_shifts: Whether a cab goes on from where its passenger leaves it until its real
                 shift ends, rather than starting each search from the real drop-off.
+            fleet: The state that gets the fixes and the advice. Default: a new one.
         """
-        return _Run(self, driving, feed, whole_shifts).outcome()
+        return _Run(self, driving, fleet or FleetState(), feed, whole_shifts).outcome()
 
     def shifts(self) -> tuple[Ints, Ints]:
         """The first and the last search of each unbroken chain of replaced searches and trips."""
@@ -79,9 +86,11 @@ class Market:
 class _Run:
     """One replay. Its arrays have a row for each replaced search, or for each shift."""
 
-    def __init__(self, market: Market, driving: Driving, feed: bool, whole_shifts: bool) -> None:
+    def __init__(
+        self, market: Market, driving: Driving, fleet: FleetState, feed: bool, whole_shifts: bool
+    ) -> None:
         self.market, self.tracks, self.driving, self.feed = market, market.tracks, driving, feed
-        self.fleet = FleetState()
+        self.fleet = fleet
         self.search: Ints = np.flatnonzero(market.replaced)
         self.last_start_s = np.zeros(len(self.search), int)
         """After a fare, a cab searches on if it is free by this time."""
@@ -98,6 +107,8 @@ class _Run:
         """How far its trail is filled in."""
         self.promise = np.zeros((len(self.search), 3))
         self.upcoming = sorted(zip(self.start_s.tolist(), range(len(self.search)), strict=True))
+        self.just_hired: list[tuple[int, int]] = []
+        """The cabs and passengers that met since the last report."""
         self.ended: list[tuple[Any, ...]] = []
 
     def outcome(self) -> pl.DataFrame:
@@ -134,7 +145,7 @@ class _Run:
         return along(self.trail.ravel(), cabs * self.trail.shape[1], minutes)
 
     def _report(self, now_s: int, vacant: Ints, real: Ints) -> None:
-        """Feed the fleet state: every vacant cab, and the real cabs that have just found a fare."""
+        """Feed the fleet state: every vacant cab, and those that have just found a fare."""
         tracks, replaced = self.tracks, self.market.replaced
         vacant = vacant[self.start_s[vacant] <= now_s]
         real = real[
@@ -142,7 +153,12 @@ class _Run:
         ]
         hired = tracks.pickups_in(now_s - MINUTE_S)
         hired = hired[~replaced[hired]]
-        names = np.concatenate([self.name[vacant], tracks.driver[real], tracks.driver[hired]])
+        winners, won = np.array(self.just_hired, int).reshape(-1, 2).T
+        self.just_hired.clear()
+        names = np.concatenate(
+            [self.name[vacant], tracks.driver[real], tracks.driver[hired], self.name[winners]]
+        )
+        hired = np.concatenate([hired, won])
         at = np.concatenate([self._at(vacant, now_s), tracks.at(real, now_s), tracks.end[hired]])
         searching = len(vacant) + len(real)
         time_s = np.concatenate([np.full(searching, now_s), tracks.end_s[hired]])
@@ -172,19 +188,15 @@ class _Run:
         metres = np.abs(self._at(vacant, time_s - LEAD_S) - self.tracks.end[passengers, None])
         weight = market.weights.of(metres)
         weight *= (searched_s > 0) & (searched_s <= LONGEST_MIN * MINUTE_S)
-        still, winners, won = np.ones(len(vacant), bool), [], []
+        still = np.ones(len(vacant), bool)
         for row, passenger in enumerate(passengers.tolist()):
             tickets = (weight[row] * still).cumsum()
             drawn = market.lots[passenger] * (tickets[-1] + market.rival_weight[passenger])
             if drawn < tickets[-1]:
                 winner = tickets.searchsorted(drawn, "right")
                 still[winner] = False
-                winners.append(self.name[vacant[winner]])
-                won.append(passenger)
+                self.just_hired.append((vacant[winner], passenger))
                 self._end(vacant[winner], passenger, metres[row, winner])
-        if self.feed and won:
-            where = market.plane.degrees(self.tracks.end[won])
-            self.fleet.observe(winners, *where, now_s + MINUTE_S - 1, Status.OCCUPIED)
         return vacant[still]
 
     def _give_up(self, now_s: int, vacant: Ints) -> Ints:

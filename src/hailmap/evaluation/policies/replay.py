@@ -148,13 +148,16 @@ def _validated(
     return real_cab, baselines.TABLE_CHOICES[minutes.index(min(minutes))]
 
 
+def without_stands(model: Model) -> Model:
+    """A copy of a model that sends no cab to a stand, since the market has no queues."""
+    open_areas = model.advisable.copy()
+    open_areas[model.waits.stands.area if model.waits else []] = False
+    return replace(model, advisable=open_areas)
+
+
 def _built_in(model: Model, city: City, arena: Arena, table: dict[str, Any]) -> dict[str, Any]:
     """hailmap's policies and their rivals, slowest first. None stands for `habit`."""
-    assert model.waits
-    # The market has no queues, so its cabs must not be sent to one.
-    open_areas = model.advisable.copy()
-    open_areas[model.waits.stands.area] = False
-    model = replace(model, advisable=open_areas)
+    model = without_stands(model)
     return {
         ADVICE: model.policy(spread=True),
         ALONE: model.policy(spread=False),
