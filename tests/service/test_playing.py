@@ -120,6 +120,7 @@ def test_the_map_follows_the_cabs_and_their_clock(serving, model_file, browser):
         counts = ["2 vacant", "1 occupied", "1 booked", "1 off"]
         expect(page.locator("#fleet span")).to_have_text(counts)
         expect(page.locator("#time")).to_have_value("2024-05-13T12:00")
+        expect(page.locator("#fleet b")).to_have_text("12:00")
         assert "time=" not in page.url
         before = picture()
         hailmap.feed(fixes(5, [240, 241, 242]), url)

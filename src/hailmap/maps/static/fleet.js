@@ -4,7 +4,7 @@ const STATUS_COLOURS = { vacant: "#ffffff", occupied: "#ff5d73", booked: "#c58bf
 const POLL_MS = 1000, CABS_A_POLL = 2000, STOPPED_MS = 30000;
 
 // Calls `onClock` with the fleet's time in Unix seconds, or with null while no feed runs.
-function followFleet(map, onClock) {
+function followFleet(map, timeZone, onClock) {
   map.createPane("cabs").style.cssText = "z-index: 350; pointer-events: none";
   const renderer = L.canvas({ pane: "cabs" }), dots = L.layerGroup().addTo(map);
   let clock = null, tickedAt = 0;
@@ -20,6 +20,7 @@ function followFleet(map, onClock) {
       dot.style.background = colour;
       return count ? [element("span", "", dot, `${count} ${status}`)] : [];
     }));
+    if (cabs.length) $("fleet").prepend(element("b", "", new Date(1000 * clock).toLocaleTimeString("sv", { timeZone, timeStyle: "short" })));
   }
 
   async function poll() {

@@ -90,7 +90,7 @@ function draw(data) {
       followsClock = !target.value;
       change({ time: target.value || now(), ...slotOf(target.value || now()) }, true);
     };
-    followFleet(map, onFleetClock);
+    followFleet(map, data.timezone, onFleetClock);
   }
   change({}, true);
 }
