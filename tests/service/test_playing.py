@@ -76,6 +76,16 @@ def test_the_speed_sets_the_pace_and_a_long_silence_is_cut(keyed, monkeypatch):
     assert waits == [0, 1, 2, 10]
 
 
+def test_an_interrupted_feed_says_what_it_had_sent(keyed, monkeypatch):
+    def interrupt(stage, done, total):
+        if stage == "Playing":
+            raise KeyboardInterrupt
+
+    monkeypatch.setenv("HAILMAP_FLEET_KEY", KEY)
+    with pytest.raises(KeyboardInterrupt, match="Sent 4 fixes in 1 requests"):
+        hailmap.feed(fixes(), str(keyed.base_url), progress=interrupt)
+
+
 def test_a_refusal_and_an_absent_service_are_explained(keyed):
     with pytest.raises(hailmap.InputError, match=r"401.*HAILMAP_FLEET_KEY"):
         hailmap.feed(fixes(), str(keyed.base_url))

@@ -299,8 +299,12 @@ def feed(
     options: dict[str, Any],
 ) -> None:
     """Play recorded fixes into a service. Its fleet key goes in HAILMAP_FLEET_KEY."""
-    with progress_bars() as progress:
-        played = hailmap.feed(inputs, url, progress=progress, **options)
+    try:
+        with progress_bars() as progress:
+            played = hailmap.feed(inputs, url, progress=progress, **options)
+    except KeyboardInterrupt as interrupt:
+        typer.echo("\n".join(getattr(interrupt, "__notes__", [])))
+        raise
     typer.echo("\n".join(played.described()))
 
 

@@ -52,7 +52,7 @@ class Played:
         """The account in words."""
         counted = " + ".join(f"{n:,} {outcome}" for outcome, n in self.outcomes.most_common() if n)
         sent = f"Sent {self.sent:,} fixes in {self.requests:,} requests."
-        return [*account(self.tally.summary()), f"{sent} The service counted {counted}."]
+        return [*account(self.tally.summary()), f"{sent} The service counted {counted or 0}."]
 
 
 @on_source_and_url(Feeding)
@@ -66,6 +66,7 @@ def feed(source: Input, url: str, *, progress: Progress = silent, **options: Any
 
     Raises:
         InputError: The input has no fixes with a status, or the service refuses or is away.
+        KeyboardInterrupt: Its note is the account so far.
     """
     settings = Feeding.of(options)
     inputs = open_inputs(source, settings)
@@ -75,15 +76,14 @@ def feed(source: Input, url: str, *, progress: Progress = silent, **options: Any
         _post(client, url, pl.DataFrame(), Played(Tally()))  # A refusal comes before the reading.
         extent = _store_by_time(store, inputs, played.tally, progress)
         step_s = min(STEP_S * settings.speed, MAX_RECORDED_STEP_S)
-        due, last_s = monotonic(), None
-        for fixes in _steps(store, extent, played.tally, step_s):
-            time_s = fixes["time"][-1]
-            due += min(time_s - (last_s or time_s), MAX_SILENCE_S) / settings.speed
-            sleep(max(due - monotonic(), 0))
-            for batch in fixes.iter_slices(BATCH_FIXES):
-                _post(client, url, batch, played)
-            last_s = time_s
-            progress("Playing", played.sent, played.tally.kept)
+        try:
+            for fixes in _paced(_steps(store, extent, played.tally, step_s), settings.speed):
+                for batch in fixes.iter_slices(BATCH_FIXES):
+                    _post(client, url, batch, played)
+                progress("Playing", played.sent, played.tally.kept)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note("\n".join(played.described()))
+            raise
     return played
 
 
@@ -131,6 +131,17 @@ def _steps(
             step=col("time") // step_s,
         )
         yield from fixes.partition_by("step", include_key=False)
+
+
+def _paced(steps: Iterator[pl.DataFrame], speed: float) -> Iterator[pl.DataFrame]:
+    """Hold each step back until its last fix is due."""
+    due, last_s = monotonic(), None
+    for fixes in steps:
+        time_s = fixes["time"][-1]
+        due += min(time_s - (last_s or time_s), MAX_SILENCE_S) / speed
+        sleep(max(due - monotonic(), 0))
+        yield fixes
+        last_s = time_s
 
 
 def _client() -> httpx.Client:
