@@ -41,7 +41,7 @@ def line(chance, cabs=1, top=3, function=wait_search.plan_all.function, **outloo
 
 
 def test_the_manuals_example_of_a_share():
-    assert fares_won(0.6, 1, 2) == pytest.approx(0.223, abs=0.001)
+    assert fares_won(0.6, 1, 2) == pytest.approx(0.217, abs=0.001)
 
 
 def test_with_no_fares_on_the_way_the_wait_is_the_drive_and_the_stay():

@@ -24,6 +24,7 @@ WHOLE_FLEET = 0.7
 """A feed with under this share of the usual pick-ups is taken to cover only part of the fleet."""
 NOISE, QUEUE_NOISE = 3, 2
 """A place differs from the usual only by what lies beyond so many standard deviations."""
+ASKS_WITHIN_S = 75
 PARKED_S = 3600
 """A cab that has been vacant for longer is not searching, unless it is in a queue."""
 SURGES = 3
@@ -61,6 +62,9 @@ class Nowcast:
         unadvised = 1 - still_following(cabs, now_s)
         heard = np.abs(now_s - cabs["seen_s"]) <= SILENT_S
         searching = heard & self.on_street[area] & ~(now_s - cabs["vacant_s"] > PARKED_S)
+        # A cab that has only just become vacant may be about to ask, and says nothing of adoption.
+        settled = searching & ~(now_s - cabs["vacant_s"] < ASKS_WITHIN_S)
+        unadvised[searching & ~settled] = unadvised[settled].mean() if settled.any() else 1
         others, share = self._others(usual, area[searching], unadvised[searching], coverage)
         others += self.near.spread(surge * SURGE_WAIT_MIN)
         return usual._replace(

@@ -15,9 +15,9 @@ from hailmap.planning.compiled import HotLoop
 
 NOBODY = 0.02
 """The weight with which a passenger finds no cab at all. A cab in the same area weighs 1."""
-PATCHINESS = 0.4
+PATCHINESS = 0.3
 """Rivals come and go, which leaves a cab more fares than their steady mean would."""
-AT_TARGET, AT_POSITION = 0.51, 0.34
+AT_TARGET, AT_POSITION = 0.42, 0.28
 """An advised cab counts so much in each. The rest is the chance that it finds a fare first."""
 STAY_BONUS = 0.03
 """Moving must beat staying by this share of the wait."""
@@ -25,7 +25,7 @@ DRIVE_COST = 0.05
 """Each minute to the target counts this much more, so that a plan is no longer than it need be."""
 KERB_CABS, KERB_COST = 2, 0.6
 """Over so many cabs at one kerb get in each other's way, which the weights are too coarse to see.
-It costs so many usual searches, times the share that those too many have among all rivals."""
+It costs so much of a search, times the share that those too many have among all rivals."""
 HOP = 4.0
 """A road over this many times the usual length is a hop, on which a cab meets few passengers."""
 SEARCHED_AREAS = 150
@@ -274,7 +274,7 @@ def _offer(outlook: Outlook, advised: Any, way: Any, plans: Plans, query: int, a
     if outlook.queue_min[area] == 0:
         rivals = outlook.others[area] + advised[area]["weight"]
         too_many = max(advised[area]["queued"] - KERB_CABS, 0.0)
-        cost += KERB_COST * outlook.search_min * too_many / (rivals + KERB_CABS)
+        cost += KERB_COST * max(outlook.search_min, stay_min) * too_many / (rivals + KERB_CABS)
     rank = plans.area.shape[1] - 1
     if cost >= plans.cost_min[query, rank]:
         return

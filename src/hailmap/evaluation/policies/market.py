@@ -107,8 +107,8 @@ class _Run:
         """How far its trail is filled in."""
         self.promise = np.zeros((len(self.search), 3))
         self.upcoming = sorted(zip(self.start_s.tolist(), range(len(self.search)), strict=True))
-        self.just_hired: list[tuple[int, int]] = []
-        """The cabs and passengers that met since the last report."""
+        self.just_hired: list[tuple[int, int, int]] = []
+        """Since the last report: each cab with a fare, its passenger, and its search's start."""
         self.ended: list[tuple[Any, ...]] = []
 
     def outcome(self) -> pl.DataFrame:
@@ -145,24 +145,32 @@ class _Run:
         return along(self.trail.ravel(), cabs * self.trail.shape[1], minutes)
 
     def _report(self, now_s: int, vacant: Ints, real: Ints) -> None:
-        """Feed the fleet state: every vacant cab, and those that have just found a fare."""
-        tracks, replaced = self.tracks, self.market.replaced
-        vacant = vacant[self.start_s[vacant] <= now_s]
+        """Feed the fleet state with the last minute: its drop-offs, its pick-ups, the vacant cabs."""
+        tracks, replaced, start_s = self.tracks, self.market.replaced, self.start_s
+        vacant = vacant[start_s[vacant] <= now_s]
         real = real[
             ~replaced[real] & (tracks.start_s[real] <= now_s) & (now_s < tracks.end_s[real])
         ]
         hired = tracks.pickups_in(now_s - MINUTE_S)
         hired = hired[~replaced[hired]]
-        winners, won = np.array(self.just_hired, int).reshape(-1, 2).T
+        winners, won, winner_start_s = np.array(self.just_hired, int).reshape(-1, 3).T
         self.just_hired.clear()
-        names = np.concatenate(
-            [self.name[vacant], tracks.driver[real], tracks.driver[hired], self.name[winners]]
-        )
-        hired = np.concatenate([hired, won])
-        at = np.concatenate([self._at(vacant, now_s), tracks.at(real, now_s), tracks.end[hired]])
-        searching = len(vacant) + len(real)
-        time_s = np.concatenate([np.full(searching, now_s), tracks.end_s[hired]])
-        status = np.repeat([Status.VACANT, Status.OCCUPIED], [searching, len(hired)])
+        # A cab's first fix is that of its drop-off, even if it has a new fare already.
+        since_s = now_s - MINUTE_S
+        real = np.concatenate([real, hired[tracks.start_s[hired] > since_s]])
+        real_s = np.where(tracks.start_s[real] > since_s, tracks.start_s[real], now_s)
+        vacant_s = np.where(start_s[vacant] > since_s, start_s[vacant], now_s)
+        quick = winner_start_s > since_s
+        fixes = [
+            (tracks.driver[real], tracks.at(real, real_s), real_s),
+            (self.name[vacant], self._at(vacant, vacant_s), vacant_s),
+            (self.name[winners[quick]], tracks.end[won[quick]], winner_start_s[quick]),
+            (tracks.driver[hired], tracks.end[hired], tracks.end_s[hired]),
+            (self.name[winners], tracks.end[won], tracks.end_s[won]),
+        ]
+        names, at, time_s = map(np.concatenate, zip(*fixes, strict=True))
+        status = np.full(len(names), Status.VACANT)
+        status[len(names) - len(hired) - len(won) :] = Status.OCCUPIED
         self.fleet.observe(names.tolist(), *self.market.plane.degrees(at), time_s, status)
 
     def _decide(self, now_s: int, vacant: Ints) -> None:
@@ -194,9 +202,9 @@ class _Run:
             drawn = market.lots[passenger] * (tickets[-1] + market.rival_weight[passenger])
             if drawn < tickets[-1]:
                 winner = tickets.searchsorted(drawn, "right")
-                still[winner] = False
-                self.just_hired.append((vacant[winner], passenger))
-                self._end(vacant[winner], passenger, metres[row, winner])
+                still[winner], cab = False, vacant[winner]
+                self.just_hired.append((cab, passenger, self.start_s[cab]))
+                self._end(cab, passenger, metres[row, winner])
         return vacant[still]
 
     def _give_up(self, now_s: int, vacant: Ints) -> Ints:
