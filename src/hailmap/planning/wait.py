@@ -37,7 +37,9 @@ from hailmap.planning.wait_search import Asks, Network, Outlook, Plans
 OFF_ROAD_M = 20_000
 """With no radius given, a cab this far from any known area still gets advice."""
 NOWCAST_S = 100
-MAX_TOLL = 5
+FULL_ADOPTION = 0.85
+"""Even when every cab follows, only about this share has advice that counts at any time."""
+MAX_TOLL = 6
 """In usual searches."""
 ONWARD_TOLL = 0.85
 """The search expects this share of the usual toll ahead, so it looks for places with less."""
@@ -193,9 +195,9 @@ def _outlook(usual: UsualHour, adoption: float) -> Outlook:
     """Add what follows from the advised share of the vacant cabs.
 
     A colleague who loses a fare takes the next from another colleague with that chance, and so
-    on, which makes the toll adoption^2 / (1 - adoption) usual searches.
+    on, which makes the toll adoption^2 / (`FULL_ADOPTION` - adoption) usual searches.
     """
-    toll_min = usual.search_min * min(adoption**2 / (1 - adoption + 1e-9), MAX_TOLL)
+    toll_min = usual.search_min * min(adoption**2 / max(FULL_ADOPTION - adoption, 1e-9), MAX_TOLL)
     return Outlook(
         demand=usual.demand,
         others=usual.others,

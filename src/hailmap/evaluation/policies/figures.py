@@ -27,6 +27,8 @@ from hailmap.reading.parse.positions import position
 Row = dict[str, Any]
 MIN_DAYS = 5
 """Intervals resample days, or with fewer than this, spells of three hours."""
+MIN_FOLLOWERS = 200
+"""With fewer, a few blocks hold them all, and an interval from resampling means nothing."""
 DISTRICT_M = 2000
 MIN_SLICE = 30
 """An hour or district with fewer searches is too noisy to check `habit` by."""
@@ -48,7 +50,9 @@ def of_one_cab(arena: Arena, method: str, policy: Policy) -> list[Row]:
         np.bincount(block[search], values)
         for values in (None, expected, _real_min(arena)[search], _capped(promised[search]))
     )
-    own_min, peers_min = (np.bincount(block, x) for x in followers(tracks, arena.clock, target))
+    own, peers = followers(tracks, arena.clock, target)
+    enough = np.count_nonzero(own) >= MIN_FOLLOWERS
+    own_min, peers_min = (np.bincount(block, minutes * enough) for minutes in (own, peers))
     found = {
         ("held-out rates", "search_min"): ratio(expected_min, count),
         ("held-out rates", "change_pct"): ratio(expected_min, real_min, 100, -100),

@@ -96,8 +96,8 @@ def _one_cab(results: pl.DataFrame, facts: Facts) -> Section:
         "Held-out rates assumes that one more cab finds fares as fast as real cabs did within "
         f"{held_out_rates.WINDOW_M} m of it. It is too kind: waiting never uses passengers up.",
         "Followers compares the real cabs that happened to head for the advice with all that "
-        f"dropped off at the same place and hour. It needs {followers.MIN_PEERS} such cabs, has no "
-        "model, and is noisy.",
+        f"dropped off at the same place and hour. It needs {followers.MIN_PEERS} such cabs at a "
+        "time, which a small fleet or one day seldom has. It has no model, and is noisy.",
     ]
     if (followed := results.filter(experiment="followers")).height:
         charts.append(_chart("Followers: change in the rest of the search", followed, "%", facts))

@@ -71,7 +71,7 @@ function draw(data) {
     fleetClock = seconds;
     if (!fleetClock || !followsClock || document.activeElement === $("time")) return;
     const time = now(), isNewHour = time.slice(0, 13) !== state.time.slice(0, 13);
-    if (starts || isNewHour) change({ time, ...slotOf(time) }, true);
+    if (starts || isNewHour) change({ time, ...(starts && linked.hour ? {} : slotOf(time)) }, true);
     else state.time = $("time").value = time;
   }
 
