@@ -145,7 +145,7 @@ class _Run:
         return along(self.trail.ravel(), cabs * self.trail.shape[1], minutes)
 
     def _report(self, now_s: int, vacant: Ints, real: Ints) -> None:
-        """Feed the fleet state with the last minute: its drop-offs, its pick-ups, the vacant cabs."""
+        """Feed the fleet state the last minute's drop-offs and pick-ups, and the vacant cabs."""
         tracks, replaced, start_s = self.tracks, self.market.replaced, self.start_s
         vacant = vacant[start_s[vacant] <= now_s]
         real = real[

@@ -24,6 +24,16 @@ def sections(results: pl.DataFrame, facts: Facts) -> list[Section]:
 
 def _verdict(results: pl.DataFrame, facts: Facts) -> Section:
     answer, *figures = verdict(results, ADVICE, facts)
+    minutes = dict(
+        results.filter(experiment="replay", metric="search_min", adoption_pct=30)[
+            "method", "value"
+        ].rows()
+    )
+    figures.append(
+        "The market compares with simulated cabs that copy the drivers' habit. When 30 % follow, a "
+        f"search takes {minutes[ADVICE]:.1f} minutes with advice and {minutes[HABIT]:.1f} by "
+        f"habit. The real cabs, which also get calls, took {minutes[REAL]:.1f}."
+    )
     for name in facts["own"]:
         figures.append(f"Your policy {name}: " + " ".join(verdict(results, name, facts)))
     split = f"from {facts['cut']} on, which the model never saw"
