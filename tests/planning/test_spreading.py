@@ -54,11 +54,14 @@ def test_a_cab_that_asks_twice_counts_once(model):
 
 
 def test_a_cab_with_a_job_no_longer_counts(model):
+    def score(**options):
+        return model.recommend(*CENTRE, NOON, "me", **options).areas[0].score
+
     names = [f"cab{n}" for n in range(20)]
     model.recommend_many(crowd([NOON] * 20, driver=names))
-    assert first_wait(model, driver="me") > first_wait(model, spread=False)
+    assert score() < score(spread=False)
     model.fleet.observe(names, *CENTRE, model.clock.parse(NOON), hailmap.Status.BOOKED)
-    assert first_wait(model, driver="me") <= first_wait(model, spread=False)
+    assert score() >= score(spread=False)
 
 
 def test_only_cabs_that_ask_at_about_the_same_time_compete(model):
