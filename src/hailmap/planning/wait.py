@@ -6,7 +6,6 @@ This file gathers what the search in `wait_search.py` needs, and turns its plans
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -37,12 +36,16 @@ from hailmap.planning.wait_search import Asks, Network, Outlook, Plans
 OFF_ROAD_M = 20_000
 """With no radius given, a cab this far from any known area still gets advice."""
 NOWCAST_S = 100
+"""A nowcast is used for this long before it is worked out again."""
 FULL_ADOPTION = 0.85
 """Even when every cab follows, only about this share has advice that counts at any time."""
 MAX_TOLL = 6
 """In usual searches."""
 ONWARD_TOLL = 0.85
 """The search expects this share of the usual toll ahead, so it looks for places with less."""
+
+KeptNowcasts = dict[bool, tuple[int, UsualHour]]
+"""By whether the goal is `earnings`: when the nowcast was made, and the nowcast."""
 
 
 class WaitPlanner:
@@ -74,7 +77,7 @@ class WaitPlanner:
         )
         self.nowcast = Nowcast(areas, self.network.at, is_target, near, tables)
         self._advised: WeakKeyDictionary[FleetState, AdvisedCabs] = WeakKeyDictionary()
-        self._nowcasts: WeakKeyDictionary[FleetState, dict[bool, Any]] = WeakKeyDictionary()
+        self._nowcasts: WeakKeyDictionary[FleetState, KeptNowcasts] = WeakKeyDictionary()
 
     @cached_property
     def stay_min(self) -> Floats:
