@@ -4,13 +4,14 @@ import datetime
 import math
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import PurePath
-from typing import Any, Literal, Self, dataclass_transform, get_args
+from typing import Any, Literal, Self, get_args
 
 from hailmap.config import read_config
+from hailmap.declaring import Checked, section
 from hailmap.validation import Converted, declared, validated
 
 File = Converted[str | None, os.PathLike[str]]
@@ -26,48 +27,16 @@ DEMAND_RADIUS_M = 3000.0
 NON_STOP_M_S = 15.0
 NON_STOP_S = 150
 """A cab this fast over this short a vacant stretch has not stopped to change passengers."""
-HEADINGS: list[str] = []
-"""The sections of `--help`, in order."""
-
-
-def _setting(
-    heading: str,
-    default: Any,
-    about: str,
-    within: tuple[float, float] | None = None,
-    parse: Callable[[Any], Any] | None = None,
-    wanted: str | None = None,
-) -> Any:
-    """Declare a setting.
-
-    Args:
-        heading: Its section of `--help`.
-        default: Its value when none is given.
-        about: Its help text.
-        within: The lowest and highest number allowed.
-        parse: Converts what users write, before the type is checked.
-        wanted: What an error message asks for, where the type's name would not do.
-    """
-    facts = {"heading": heading, "about": about, "within": within, "parse": parse, "wanted": wanted}
-    return field(default=default, metadata=facts)
-
-
-def _section(heading: str) -> Callable[..., Any]:
-    """Make the function that declares the settings under one heading of `--help`."""
-    HEADINGS.append(heading)
-    return partial(_setting, heading)
-
-
-asking = _section("What to ask for")
-judging = _section("What to judge")
-serving = _section("Address and access")
-mapping = _section("The map")
-reading = _section("Reading your files")
-cleaning = _section("Cleaning")
-areas = _section("Areas")
-local = _section("Fares, holidays and local rules")
-training = _section("Training")
-running = _section("Where the work is done")
+asking = section("What to ask for")
+judging = section("What to judge")
+serving = section("Address and access")
+mapping = section("The map")
+reading = section("Reading your files")
+cleaning = section("Cleaning")
+areas = section("Areas")
+local = section("Fares, holidays and local rules")
+training = section("Training")
+running = section("Where the work is done")
 
 
 def _datum(name: Any) -> str:
@@ -88,22 +57,8 @@ def _tariff(given: Any) -> Tariff:
     return base, per_km, per_min
 
 
-# Declared frozen here, mypy would read an inherited `Converted` setting as its `Given` type.
-@dataclass_transform(kw_only_default=True)
-class Options:
-    """The base of all settings: frozen dataclasses that check and convert their values."""
-
-    def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, kw_only=True)(cls)
-
-    def __post_init__(self) -> None:
-        given = {
-            name: getattr(self, name)
-            for name, item in declared(type(self)).items()
-            if getattr(self, name) is not item.default
-        }
-        for name, value in validated(given, type(self)).items():
-            object.__setattr__(self, name, value)
+class Options(Checked):
+    """The base of all settings."""
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:

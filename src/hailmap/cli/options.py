@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from hailmap.config import INPUT_FILES
-from hailmap.settings import HEADINGS, Options
+from hailmap.declaring import HEADINGS
+from hailmap.settings import Options
 from hailmap.validation import choices, declared, value_type
 
 Command = Callable[..., None]
