@@ -69,7 +69,7 @@ class Activity:
     def days(self, first: int = 0, stop: int = 100_000) -> Self:
         """What began and ended from the local day `first` up to, but not on, the day `stop`."""
         start_s, stop_s = self.clock.midnight(first), self.clock.midnight(stop)
-        inside = (col("start_time") >= start_s) & (col("end_time") < stop_s)
+        inside = (col("start_time") >= start_s) & (pl.coalesce("end_time", "start_time") < stop_s)
         return replace(
             self,
             trips=self.trips.filter(inside),

@@ -12,6 +12,8 @@ from hailmap.arrays import Bools, Floats, Ints
 from hailmap.errors import InputError
 from hailmap.features.activity import Activity
 from hailmap.features.cabs import DAILY_ID_S, Cabs
+from hailmap.features.fares import TRIP_M, TRIP_S
+from hailmap.features.movement import trip_ends
 from hailmap.features.task import ANYONE, Pickups, Places, Task
 from hailmap.geo.areas import Areas
 from hailmap.geo.distance import in_space
@@ -36,12 +38,12 @@ class City:
     @cached_property
     def areas(self) -> Areas:
         """Where trips began or ended, and the roads between."""
-        tiling, trips = self.activity.tiling, self.activity.trips
-        keys = [tiling.locate(*position(trips, end)) for end in ("start_", "end_")]
+        tiling = self.activity.tiling
+        keys = tiling.locate(*position(trip_ends(self.activity.trips)))
         seen = self.activity.traffic.group_by("key").agg(pl.sum("fixes", "steps"))
         # Legs cut corners over water and parks, but fixes never lie there.
         roads = seen.filter(pl.col("fixes") >= (pl.col("steps") * ROAD_SHARE).clip(ROAD_FIXES))
-        known = np.unique(np.concatenate([*keys, roads["key"].to_numpy()]))
+        known = np.unique(np.concatenate([keys, roads["key"].to_numpy()]))
         if len(known) > limits.AREAS:
             raise InputError(
                 f"The data covers {len(known):,} areas, and the limit is {limits.AREAS:,}. "
@@ -119,8 +121,8 @@ class City:
             searches, ["driver", "start_time"], "left", maintain_order="left"
         )
         (from_lat, from_lon), ends = position(begun, "from_"), position(trips, "end_")
-        origin, searched = np.full(len(time), -1, np.int32), np.isfinite(from_lat)
-        origin[searched] = self.areas.at(from_lat[searched], from_lon[searched])
+        trip_s, trip_m = (trips.select(length).to_series().to_numpy() for length in (TRIP_S, TRIP_M))
+        timed = trips["end_time"].is_not_null().to_numpy()
         pickups = Pickups(
             driver=self.driver_numbers(trips["driver"]),
             slot=clock.slot(time).astype(np.int32),
@@ -129,15 +131,21 @@ class City:
             day=clock.day(time).astype(np.int32),
             lat=lat,
             lon=lon,
-            trip_s=(trips["end_time"].to_numpy() - time).astype(np.int32),
-            trip_m=trips["distance_m"].to_numpy().astype(np.float32),
+            trip_s=trip_s.astype(np.int32),
+            trip_m=trip_m.astype(np.float32),
             from_lat=from_lat.astype(np.float32),
             from_lon=from_lon.astype(np.float32),
-            origin=origin,
+            origin=self._area_or_none(from_lat, from_lon),
             end_lat=ends[0].astype(np.float32),
             end_lon=ends[1].astype(np.float32),
-            end_place=self.areas.at(*ends).astype(np.int32),
-            end_slot=clock.slot(trips["end_time"].to_numpy()).astype(np.int32),
+            end_place=np.where(timed, self._area_or_none(*ends), -1),
+            end_slot=clock.slot(time + trip_s).astype(np.int32),
         )
         places = Places(*self.areas.centres, np.zeros(len(self.areas), int), self.poi_counts)
         return Task(pickups, places, len(self.drivers) + 1)
+
+    def _area_or_none(self, lat: Floats, lon: Floats) -> Ints:
+        """The area at each position, or -1, also where the position is unknown."""
+        area, known = np.full(len(lat), -1, np.int32), np.isfinite(lat)
+        area[known] = self.areas.at(lat[known], lon[known])
+        return area

@@ -17,13 +17,22 @@ WILD = 20
 """A recorded fare this many times the usual one for its minutes is a typing error."""
 
 
+def _or_usual(length: pl.Expr) -> pl.Expr:
+    """A trip of unknown length counts as the median trip, or as 0 if no length is known."""
+    return length.fill_null(length.median()).fill_null(0)
+
+
+TRIP_S = _or_usual(col("end_time") - col("start_time")).cast(pl.Int64)
+TRIP_M = _or_usual(col("distance_m"))
+
+
 def takings(trips: pl.DataFrame, tariff: Tariff | None) -> tuple[Floats, Any]:
     """The takings, and what they are: 'tariff', 'recorded fares' or 'occupied minutes'."""
-    minutes, fare = (col("end_time") - col("start_time")) / 60, col("fare")
+    minutes, fare = TRIP_S / 60, col("fare")
     paid = fare.is_finite() & (fare > 0)
     if tariff is not None:
         base, a_km, a_min = tariff
-        value, basis = base + a_km * col("distance_m") / 1000 + a_min * minutes, "tariff"
+        value, basis = base + a_km * TRIP_M / 1000 + a_min * minutes, "tariff"
     elif trips.select(paid.sum()).item() > RECORDED_SHARE * trips.height:
         usual = (fare / (minutes + 1)).filter(paid).median() * (minutes + 1)
         value = pl.when(paid & (fare < WILD * usual)).then(fare).otherwise(usual)

@@ -108,8 +108,7 @@ def streets(tracks: pl.DataFrame | None, trips: pl.DataFrame) -> pl.DataFrame:
     across days. Drivers may share a bit, so the bits that are set never exceed the drivers.
     """
     if tracks is None:
-        ends = (trips.select("driver", lat=f"{e}_lat", lon=f"{e}_lon") for e in ("start", "end"))
-        fixes = pl.concat(ends)
+        fixes = trip_ends(trips)
     else:
         moving = col("leg_m") >= MOVING_M_S * col("leg_s")
         fixes = tracks.select(col("driver", "lat", "lon").filter(moving))
@@ -120,6 +119,13 @@ def streets(tracks: pl.DataFrame | None, trips: pl.DataFrame) -> pl.DataFrame:
     return squares.group_by("key").agg(
         fixes=pl.len().cast(pl.Int64), cab_bits=col("bit").bitwise_or()
     )
+
+
+def trip_ends(trips: pl.DataFrame) -> pl.DataFrame:
+    """All pick-ups, then all known drop-offs, as `trip` (its row), `driver`, `lat` and `lon`."""
+    trips = trips.with_row_index("trip")
+    ends = (trips.select("trip", "driver", lat=f"{e}_lat", lon=f"{e}_lon") for e in ("start", "end"))
+    return pl.concat(ends).drop_nulls("lat")
 
 
 def cab_bit(drivers: pl.Series) -> pl.Series:

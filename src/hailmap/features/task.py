@@ -26,6 +26,7 @@ class Pickups:
     lon: Floats
     trip_s: Ints
     trip_m: Floats
+    """The trip's length, or that of the median trip where it is unknown."""
     from_lat: Floats
     from_lon: Floats
     origin: Ints
@@ -34,7 +35,7 @@ class Pickups:
     end_lon: Floats
     end_place: Ints
     end_slot: Ints
-    """Where and when the trip ended. The place is -1 if it is none of these."""
+    """Where and when the trip ended. An unknown position is NaN, and its place -1."""
 
     def __len__(self) -> int:
         return len(self.place)

@@ -11,7 +11,7 @@ from hailmap.arrays import Bools
 from hailmap.errors import InputError
 from hailmap.features.city import City
 from hailmap.features.fares import by_origin, takings
-from hailmap.features.movement import cab_bit
+from hailmap.features.movement import cab_bit, trip_ends
 from hailmap.features.pooling import Pools
 from hailmap.geo.distance import distance_m
 from hailmap.geo.grid import STREETS
@@ -80,11 +80,10 @@ def _track_squares(city: City) -> pl.DataFrame | None:
 
 def _trip_end_squares(city: City) -> pl.DataFrame:
     """The squares where trips began or ended, with the count of those `fixes` and of `cabs`."""
-    trips = city.activity.trips
-    ends = np.concatenate([STREETS.locate(*position(trips, end)) for end in ("start_", "end_")])
-    keys, square, fixes = np.unique(ends, return_inverse=True, return_counts=True)
-    trip_of_end = np.tile(np.arange(trips.height), 2)
-    cabs = city.cabs.where(trip_of_end).count(square, len(keys))
+    ends = trip_ends(city.activity.trips)
+    squares = STREETS.locate(*position(ends))
+    keys, square, fixes = np.unique(squares, return_inverse=True, return_counts=True)
+    cabs = city.cabs.where(ends["trip"].to_numpy()).count(square, len(keys))
     return pl.DataFrame({"key": keys, "fixes": fixes, "cabs": cabs})
 
 

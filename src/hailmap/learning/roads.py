@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from hailmap.arrays import Floats, Ints
 from hailmap.features.city import City
+from hailmap.features.movement import trip_ends
 from hailmap.geo.distance import distance_m, in_space
 from hailmap.geo.grid import Grid
 from hailmap.geo.roads import Roads
@@ -71,8 +72,8 @@ def _crossings(city: City) -> tuple[Ints, Ints, Floats]:
 
 
 def _touching(city: City) -> tuple[Ints, Ints, Floats]:
-    kerbs, trips = Grid(KERB_M), city.activity.trips
-    lat, lon = np.hstack([position(trips, "start_"), position(trips, "end_")])
+    kerbs = Grid(KERB_M)
+    lat, lon = position(trip_ends(city.activity.trips))
     square, first = np.unique(kerbs.locate(lat, lon), return_index=True)
     area = city.areas.at(lat[first], lon[first])
     pairs = KDTree(in_space(*kerbs.centre(square))).query_pairs(1.5 * KERB_M, output_type="ndarray")

@@ -120,7 +120,7 @@ def _gains(city: City, history: History, fares: Floats) -> tuple[Floats, Floats]
     pickups, rows = city.task.pickups, history.rows
     search_min = rows.minutes.sum() / rows.fares.sum()
     next_min = _minutes_left(rows, history.pools)[pickups.end_slot, pickups.end_place]
-    # From outside the zones, the cab first has to come back.
+    # From outside the zones, or an unknown place, the cab first has to come back.
     next_min = np.where(pickups.end_place < 0, pickups.trip_s / 60 + search_min, next_min)
     cycle_min = pickups.trip_s / 60 + next_min * search_min / next_min.mean()
 

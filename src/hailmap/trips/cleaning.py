@@ -6,7 +6,9 @@ import polars.selectors as cs
 from polars import col
 
 from hailmap.geo.distance import distance_m
+from hailmap.reading.parse.positions import position
 from hailmap.reading.parse.schemas import ORIGIN
+from hailmap.trips.stretches import MOMENT
 from hailmap.settings import Cleaning
 from hailmap.trips.extent import Extent, impossible_position, impossible_time
 from hailmap.trips.tally import Tally
@@ -19,33 +21,34 @@ SPIKE_FIXES = 5
 """Up to this many fixes between two impossible moves are the fault themselves."""
 
 
-def drop_impossible(rows: pl.DataFrame, ends: list[str], tally: Tally) -> pl.DataFrame:
-    """Reject the rows that are wrong on their own. `ends` prefixes the times and positions."""
+def drop_impossible(rows: pl.DataFrame, prefix: str, tally: Tally) -> pl.DataFrame:
+    """Reject the rows that are wrong on their own. `prefix` is "start_" for trip records."""
+    time, lat, lon = (col(prefix + name) for name in MOMENT)
     values = [name for name in rows.columns if name not in (*ORIGIN, "driver", "order")]
     tests = {"empty": pl.all_horizontal(col(values).is_null())}
-    tests["unreadable time"] = pl.any_horizontal(col(f"{e}time").is_null() for e in ends)
-    tests["unreadable position"] = pl.any_horizontal(
-        col(e + name).is_null() for e in ends for name in ("lat", "lon")
-    )
+    tests["unreadable time"] = time.is_null()
+    tests["unreadable position"] = lat.is_null() | lon.is_null()
     tests["no driver"] = col("driver").is_null()
     if "status" in values:
         tests["unreadable status"] = col("status").is_null()
-    tests["impossible position"] = pl.any_horizontal(
-        impossible_position(col(f"{e}lat"), col(f"{e}lon")) for e in ends
-    )
-    tests["impossible date"] = pl.any_horizontal(impossible_time(col(f"{e}time")) for e in ends)
+    tests["impossible position"] = impossible_position(lat, lon)
+    tests["impossible date"] = impossible_time(time)
     return tally.reject(rows, tests)
 
 
+def _is_far(rows: pl.DataFrame, prefix: str, extent: Extent, settings: Cleaning) -> pl.Expr:
+    """Whether each position is far from the bulk of the data."""
+    metres = distance_m(extent.lat, extent.lon, *position(rows, prefix))
+    return pl.lit(pl.Series(metres > settings.city_radius_m))
+
+
 def _strays(
-    rows: pl.DataFrame, ends: list[str], extent: Extent, settings: Cleaning
+    rows: pl.DataFrame, prefix: str, extent: Extent, settings: Cleaning
 ) -> dict[str, pl.Expr]:
     """The tests for rows far from the bulk of the data, in place or in time."""
-    places = ((rows[f"{e}lat"].to_numpy(), rows[f"{e}lon"].to_numpy()) for e in ends)
-    far = [distance_m(extent.lat, extent.lon, *place) > settings.city_radius_m for place in places]
     return {
-        "far from the city": pl.lit(pl.Series(np.any(far, 0))),
-        "stray date": extent.is_stray(col(f"{ends[0]}time")),
+        "far from the city": _is_far(rows, prefix, extent, settings),
+        "stray date": extent.is_stray(col(f"{prefix}time")),
     }
 
 
@@ -61,7 +64,7 @@ def clean_fixes(
     Adds `first` (of its driver), `leg_s`, `leg_m` and `cut`. A track is cut before a driver's
     first fix, by a silence, and by an impossible leg that no single fault explains.
     """
-    fixes = tally.reject(fixes, _strays(fixes, [""], extent, settings))
+    fixes = tally.reject(fixes, _strays(fixes, "", extent, settings))
     fixes = _one_a_second(fixes, tally)
     fixes = _with_legs(fixes)
     spikes = _spikes(fixes, settings)
@@ -129,8 +132,8 @@ def clean_trips(
     records: pl.DataFrame, extent: Extent, settings: Cleaning, tally: Tally
 ) -> pl.DataFrame:
     """Sort one bucket's trip records by driver and time, and fill in missing distances."""
-    ends = ["start_", "end_"]
-    identity = ["driver", *(e + name for e in ends for name in ("time", "lat", "lon"))]
+    records = _without_impossible_ends(records, extent, settings)
+    identity = ["driver", *(end + name for end in ("start_", "end_") for name in MOMENT)]
     identity += ["distance_m", "fare"]
     seconds = col("end_time") - col("start_time")
     straight_m = distance_m(col("start_lat"), col("start_lon"), col("end_lat"), col("end_lon"))
@@ -138,13 +141,28 @@ def clean_trips(
     records = tally.reject(
         records,
         {
-            **_strays(records, ends, extent, settings),
+            **_strays(records, "start_", extent, settings),
             "duplicate": pl.all_horizontal(col(identity).eq_missing(col(identity).shift())),
             "impossible duration": ~seconds.is_between(0, settings.max_trip_s),
             "impossible speed": _too_fast(straight_m, seconds + extent.time_step_s, settings),
         },
     )
+    tally.count_without_drop_off(records)
     recorded = col("distance_m").is_finite() & (col("distance_m") > 0)
     return records.with_columns(
         distance_m=pl.when(recorded).then("distance_m").otherwise(straight_m)
     )
+
+
+def _without_impossible_ends(
+    records: pl.DataFrame, extent: Extent, settings: Cleaning
+) -> pl.DataFrame:
+    """Empty the drop-off times and positions that cannot be true. The pick-ups still stand."""
+    lat, lon, time = col("end_lat"), col("end_lon"), col("end_time")
+    possible = lat.is_not_null() & lon.is_not_null() & ~impossible_position(lat, lon)
+    records = records.with_columns(
+        pl.when(possible).then(col("end_lat", "end_lon")),
+        pl.when(~impossible_time(time)).then(time),
+    )
+    far = _is_far(records, "end_", extent, settings)
+    return records.with_columns(pl.when(~far).then(col("end_lat", "end_lon")))

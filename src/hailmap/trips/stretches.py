@@ -103,7 +103,11 @@ def gaps(
     )
     seconds = col("end_time") - col("start_time")
     straight_m = distance_m(col("start_lat"), col("start_lon"), col("end_lat"), col("end_lon"))
-    between = between.filter("seen", seconds.is_between(settings.flicker_s, settings.max_search_s))
+    between = between.filter(
+        "seen",
+        col("start_lat").is_not_null(),
+        seconds.is_between(settings.flicker_s, settings.max_search_s),
+    )
     return (
         tally.set_aside(between, {UNTIL_BOOKED: col("booked")})
         .with_columns(distance_m=straight_m)

@@ -41,6 +41,8 @@ class Tally:
     """For each reason, the file and line of its first rows."""
     stretches: Counter[str] = field(default_factory=Counter)
     """Occupied and vacant stretches of kept rows that became no trip or search, by reason."""
+    no_drop_off: int = 0
+    """Kept trip records whose drop-off lacks its time or its position."""
     evidence: set[str] = field(default_factory=set)
     """What showed the pick-ups: flag, order, stay or records."""
     skipped: dict[str, str] = field(default_factory=dict)
@@ -58,6 +60,7 @@ class Tally:
             total.rows += one["rows"]
             total.rejected.update(one["rejected"])
             total.stretches.update(one["set_aside"])
+            total.no_drop_off += one.get("no_drop_off", 0)
             total.evidence.update(one["evidence"])
         return total
 
@@ -65,6 +68,7 @@ class Tally:
         self.rows += other.rows
         self.rejected += other.rejected
         self.stretches += other.stretches
+        self.no_drop_off += other.no_drop_off
         self.evidence |= other.evidence
         for reason, rows in other.examples.items():
             self._note(reason, rows)
@@ -94,6 +98,11 @@ class Tally:
             )
         return rows.filter(~failing)
 
+    def count_without_drop_off(self, trips: pl.DataFrame) -> None:
+        """Count the trips whose drop-off is unknown."""
+        unknown = pl.col("end_time").is_null() | pl.col("end_lat").is_null()
+        self.no_drop_off += trips.select((unknown & self._own(trips)).sum()).item()
+
     def set_aside(self, stretches: pl.DataFrame, tests: dict[str, pl.Expr]) -> pl.DataFrame:
         """Drop the stretches that fail a test, and count them."""
         reasons, own = stretches.select(reason=first_reason(tests), own=self._own(stretches))
@@ -107,6 +116,7 @@ class Tally:
             "rows": self.rows,
             "rejected": _by_count(self.rejected),
             "set_aside": _by_count(self.stretches),
+            "no_drop_off": self.no_drop_off,
             "skipped_files": _by_count(Counter(self.skipped.values())),
             "encodings": _by_count(self.encodings),
         }
@@ -129,6 +139,8 @@ def account(summary: dict[str, Any]) -> list[str]:
     for key, label in (("set_aside", "Stretches set aside"), ("skipped_files", "Files skipped")):
         if summary[key]:
             lines.append(f"{label}: {', '.join(terms(summary[key]))}")
+    if unknown := summary.get("no_drop_off"):
+        lines.append(f"Trips kept as pick-ups, though their drop-off is unknown: {unknown:,}")
     for encoding, files in summary.get("encodings", {}).items():
         lines.append(f"Files read as {encoding}: {files:,}. If that is wrong, give --encoding.")
     if "stay" in summary["evidence"]:

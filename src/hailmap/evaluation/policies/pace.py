@@ -33,9 +33,7 @@ class Pace:
         """
         at, time_s, pace = _spells(earlier)
         if not tracked or len(pace) < MIN_SPELLS:
-            trip_min = np.maximum(earlier.trip_s / MINUTE_S, 1)
-            at, time_s = earlier.end, earlier.end_s
-            pace = np.maximum(np.abs(earlier.trip_end - earlier.end) / trip_min, 1)
+            at, time_s, pace = _trips(earlier)
         slot = clock.slot(time_s)
         of_slot = _medians(slot, pace)
         by_slot = np.array([of_slot.get(one, np.median(pace)) for one in range(SLOTS)])
@@ -58,6 +56,14 @@ def _spells(tracks: Tracks) -> tuple[Positions, Ints, Floats]:
     heading = (metres > MOVING_M) & (metres > STRAIGHT * np.abs(np.diff(spell)).sum(1))
     time_s = tracks.start_s[search] + MINUTE_S * minute
     return spell[heading, 0], time_s[heading], metres[heading] / SPELL_MIN
+
+
+def _trips(tracks: Tracks) -> tuple[Positions, Ints, Floats]:
+    """The start, the time and the pace of each trip that is known to have led somewhere."""
+    metres = np.abs(tracks.trip_end - tracks.end)
+    moved = (metres > 0) | (not metres.any())
+    pace = np.maximum(metres / np.maximum(tracks.trip_s / MINUTE_S, 1), 1)
+    return tracks.end[moved], tracks.end_s[moved], pace[moved]
 
 
 def _square(at: Positions) -> Ints:

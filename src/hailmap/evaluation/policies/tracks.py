@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from hailmap.arrays import Bools, Floats, Ints, Positions
 from hailmap.features.activity import Activity
-from hailmap.features.fares import takings
+from hailmap.features.fares import TRIP_S, takings
 from hailmap.geo.plane import Plane, as_xy
 from hailmap.reading.parse.positions import position
 from hailmap.settings import Tariff
@@ -49,9 +49,10 @@ class Tracks:
         trips = activity.trips.select(
             "driver",
             end_time="start_time",
-            trip_s=col("end_time") - col("start_time"),
-            trip_lat="end_lat",
-            trip_lon="end_lon",
+            trip_s=TRIP_S,
+            # Where the drop-off is unknown, the cab is back where it picked up.
+            trip_lat=pl.coalesce("end_lat", "start_lat"),
+            trip_lon=pl.coalesce("end_lon", "start_lon"),
             takings=takings(activity.trips, tariff)[0],
         ).unique(["driver", "end_time"], keep="first")
         searches = activity.searches.filter(queue_s=0).join(trips, ["driver", "end_time"])

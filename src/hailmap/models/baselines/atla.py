@@ -59,7 +59,8 @@ def _zones(task: Task, core: float) -> Ints:
     from sklearn.cluster import DBSCAN
 
     pickups = task.pickups
-    lat, lon = np.r_[pickups.lat, pickups.end_lat], np.r_[pickups.lon, pickups.end_lon]
+    ended = pickups.where(np.isfinite(pickups.end_lat))
+    lat, lon = np.r_[pickups.lat, ended.end_lat], np.r_[pickups.lon, ended.end_lon]
     keys, square, weight = np.unique(
         SQUARES.locate(lat, lon), return_inverse=True, return_counts=True
     )

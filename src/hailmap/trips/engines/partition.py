@@ -57,9 +57,9 @@ def screen(
     """Count all rows, and pass on those that are possible."""
     for batch in batches:
         tally.rows += batch.height
-        ends = [""] if "time" in batch.columns else ["start_", "end_"]
-        batch = drop_impossible(batch, ends, tally)
-        counter.add(batch, ends[0])
+        prefix = "" if "time" in batch.columns else "start_"
+        batch = drop_impossible(batch, prefix, tally)
+        counter.add(batch, prefix)
         if batch.height:
             tally.evidence.add(evidence_in(batch))
         yield batch
