@@ -121,6 +121,7 @@ class Content(Format):
 class Reading(Content):
     """How to read a fleet's files."""
 
+    query: str | None = reading(None, "The SELECT that gives the rows of a postgresql:// input.")
     timezone: str | None = reading(None, "The city's IANA time zone. Default: from its location.")
     zones: File = areas(None, "A GeoJSON file or shapefile whose polygons are the areas.")
     zone_id: str | None = areas(None, "The property that holds a zone's ID.")

@@ -16,7 +16,14 @@ from typing import Annotated, Any
 import typer
 
 import hailmap
-from hailmap.cli.display import progress_bars, show_advice, show_model, show_report
+from hailmap.cli.display import (
+    echo,
+    progress_bars,
+    show_advice,
+    show_error,
+    show_model,
+    show_report,
+)
 from hailmap.cli.options import (
     Folder,
     Inputs,
@@ -57,7 +64,7 @@ def _show_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        typer.echo(version("hailmap"))
+        echo(version("hailmap"))
         raise typer.Exit
 
 
@@ -84,19 +91,19 @@ def demo(
 
     with progress_bars() as progress:
         done = run_demo(out, seed, progress)
-    typer.echo("This city is generated. It shows how hailmap works, not how well.\n")
+    echo("This city is generated. It shows how hailmap works, not how well.\n")
     show_model(done.model)
-    typer.echo(f"\n$ {done.command}")
+    echo(f"\n$ {done.command}")
     show_advice(done.advice)
     if live:
         from hailmap.demo.live import local_url, run_live
 
-        typer.echo(f"\nOpen {local_url(port)} to watch the cabs. Ctrl-C ends it.")
+        echo(f"\nOpen {local_url(port)} to watch the cabs. Ctrl-C ends it.")
         run_live(done, port)
         return
-    typer.echo(f"\nOpen {done.report} in a browser, or click on the live map:")
+    echo(f"\nOpen {done.report} in a browser, or click on the live map:")
     program = os.path.relpath(sys.argv[0]) if not shutil.which("hailmap") else "hailmap"
-    typer.echo(f"$ {shlex.join([program, 'serve', str(done.path)])}")
+    echo(f"$ {shlex.join([program, 'serve', str(done.path)])}")
 
 
 @app.command()
@@ -116,10 +123,10 @@ def inspect(
         check_file(write, {**options, "config": None}, *inputs, pois)
     with progress_bars() as progress:
         found = hailmap.inspect(inputs, pois, progress=progress, **options)
-    typer.echo("\n".join(findings(found)))
+    echo("\n".join(findings(found)))
     if write:
         found.write(write)
-        typer.echo(f"Wrote {write}")
+        echo(f"Wrote {write}")
 
 
 @app.command()
@@ -138,8 +145,8 @@ def trips(
     with progress_bars() as progress:
         found = hailmap.extract_trips(inputs, progress=progress, **options)
     write_table(found.trips, out)
-    typer.echo("\n".join(account(found.tally.summary())))
-    typer.echo(f"{found.trips.height:,} trips and {found.searches.height:,} searches. Wrote {out}")
+    echo("\n".join(account(found.tally.summary())))
+    echo(f"{found.trips.height:,} trips and {found.searches.height:,} searches. Wrote {out}")
 
 
 @app.command()
@@ -152,7 +159,7 @@ def prepare(inputs: Inputs, out: Folder, options: dict[str, Any]) -> None:
     check_folder(out, (INDEX,), options, *inputs)
     with progress_bars() as progress:
         tally = hailmap.prepare(inputs, out, progress=progress, **options)
-    typer.echo("\n".join([*account(tally.summary()), f"Added to {out}"]))
+    echo("\n".join([*account(tally.summary()), f"Added to {out}"]))
 
 
 @app.command()
@@ -169,7 +176,7 @@ def build(
         model = hailmap.build(inputs, pois, progress=progress, **options)
     model.save(out)
     show_model(model)
-    typer.echo(f"Wrote {out}")
+    echo(f"Wrote {out}")
 
 
 @app.command()
@@ -200,11 +207,11 @@ def recommend(
         answers = _load(model, no_pickup).recommend_many(queries, **options)
         write_table(answers, out)
         asked, unanswered = answers["query"].n_unique(), answers["area"].null_count()
-        typer.echo(f"{asked:,} queries, {unanswered:,} with no area. Wrote {out}")
+        echo(f"{asked:,} queries, {unanswered:,} with no area. Wrote {out}")
     elif lat is not None and lon is not None and not (queries or out or options.keys() & FOR_FILES):
         advice = _load(model, no_pickup).recommend(lat, lon, time, driver, **options)
         if as_json:
-            typer.echo(json.dumps(advice.to_dict()))
+            echo(json.dumps(advice.to_dict()))
         else:
             show_advice(advice)
     else:
@@ -281,7 +288,7 @@ def report(model: ModelFile, out: Annotated[Path, typer.Option(help="The .html f
     """Write the map's layers and the best stands as one page that works offline."""
     check_file(out, {}, model)
     hailmap.write_report(hailmap.load(model), out)
-    typer.echo(f"Wrote {out}")
+    echo(f"Wrote {out}")
 
 
 @app.command()
@@ -303,9 +310,9 @@ def feed(
         with progress_bars() as progress:
             played = hailmap.feed(inputs, url, progress=progress, **options)
     except KeyboardInterrupt as interrupt:
-        typer.echo("\n".join(getattr(interrupt, "__notes__", [])))
+        echo("\n".join(getattr(interrupt, "__notes__", [])))
         raise
-    typer.echo("\n".join(played.described()))
+    echo("\n".join(played.described()))
 
 
 def _load(path: Path, no_pickup: str | None) -> "hailmap.Model":
@@ -320,10 +327,11 @@ def main() -> None:
     # Imports make many objects and no garbage: looking for it takes a tenth of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="hailmap")
     except InputError as error:
-        typer.echo(f"hailmap: {error}", err=True)
+        show_error(error)
         raise SystemExit(2) from None
     except SystemExit as leaving:
         if leaving.code == INTERRUPTED:

@@ -1,5 +1,6 @@
 """What the commands print: results on standard output, progress on standard error."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,12 +9,33 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from hailmap.errors import InputError
 from hailmap.progress import Progress, silent
 
 if TYPE_CHECKING:
     from hailmap.advice.answers import Advice
     from hailmap.advice.model import Model
     from hailmap.evaluation.report import Report
+
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+"""What a terminal obeys rather than shows: control codes, and changes of the text's direction."""
+PASSWORD = re.compile(r"(:/+[^\s/:]*:)\S*(?=@)|(password=)\S+")
+"""In a URL or connection string that was given where a file belongs."""
+
+
+def echo(text: str, err: bool = False) -> None:
+    """Print lines of text. All printing goes through here, so that no input drives the terminal."""
+    typer.echo("\n".join(map(_visible, text.split("\n"))), err=err)
+
+
+def _visible(text: str) -> str:
+    r"""Spell out each control character, as in \x1b."""
+    return CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def show_error(error: InputError) -> None:
+    """Print why the input was refused."""
+    echo("hailmap: " + PASSWORD.sub(r"\1\2***", str(error)), err=True)
 
 
 @contextmanager
@@ -23,6 +45,7 @@ def progress_bars() -> Iterator[Progress]:
         yield silent
         return
     import rich.console
+    import rich.markup
     import rich.progress
 
     with rich.progress.Progress(console=rich.console.Console(stderr=True), transient=True) as bars:
@@ -30,7 +53,7 @@ def progress_bars() -> Iterator[Progress]:
 
         def report(stage: str, done: float, total: float) -> None:
             if stage not in tasks:
-                tasks[stage] = bars.add_task(stage)
+                tasks[stage] = bars.add_task(rich.markup.escape(_visible(stage)))
             bars.update(tasks[stage], completed=done, total=total)
 
         yield report
@@ -38,9 +61,10 @@ def progress_bars() -> Iterator[Progress]:
 
 def show_table(rows: list[list[str]]) -> None:
     """Print rows in aligned columns."""
+    rows = [list(map(_visible, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+        echo("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def show_advice(advice: "Advice") -> None:
@@ -49,7 +73,7 @@ def show_advice(advice: "Advice") -> None:
     for rank, area in enumerate(advice.areas, 1):
         centre = f"{area.lat:.5f}, {area.lon:.5f} (centre)"
         stop = next((f"{p.lat:.5f}, {p.lon:.5f}" for p in area.points), centre)
-        name = "".join(filter(str.isprintable, area.name or ""))
+        name = area.name or ""
         drive = wait = "-"
         if area.wait_min is not None:
             drive = f"{area.drive_min:.1f} min" if area.drive_min else "stay"
@@ -60,16 +84,16 @@ def show_advice(advice: "Advice") -> None:
     if advice.areas:
         show_table(rows)
     for note in advice.notes:
-        typer.echo(f"Note: {note}")
+        echo(f"Note: {note}")
 
 
 def show_report(report: "Report", folder: Path) -> None:
     """Print a report's opening section, and where the rest is."""
     first = report.sections[0]
-    typer.echo("\n".join([first.headline, *first.paragraphs]).strip())
-    typer.echo(f"Wrote {folder / 'report.html'} and {folder / 'results.csv'}")
+    echo("\n".join([first.headline, *first.paragraphs]).strip())
+    echo(f"Wrote {folder / 'report.html'} and {folder / 'results.csv'}")
 
 
 def show_model(model: "Model") -> None:
     """Print what a model was built from."""
-    typer.echo("\n".join(model.described()))
+    echo("\n".join(model.described()))

@@ -15,7 +15,10 @@ from hailmap.settings import Options
 from hailmap.validation import choices, declared, value_type
 
 Command = Callable[..., None]
-Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or globs.")]
+Inputs = Annotated[
+    list[str],
+    typer.Argument(metavar="INPUT...", help="Files, folders, globs or postgresql:// URLs."),
+]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `hailmap build`.")]
 Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
 Config = Annotated[

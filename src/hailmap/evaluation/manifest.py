@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from hailmap.config import INPUT_FILES, PATHS
+from hailmap.reading.formats.database import database_name, split_databases
 from hailmap.reading.formats.sources import Input, find_files
 from hailmap.settings import Judging
 
@@ -17,9 +18,13 @@ LIBRARIES = ("hailmap", "jax", "numpy", "optax", "polars", "scipy")
 
 
 def manifest(source: Input, pois: Input | None, settings: Judging) -> dict[str, Any]:
+    """Describe a run. It names no folder or host, and so holds no password."""
     values = asdict(settings)
+    del values["master"]
+    urls, others = split_databases(source)
+    databases = [{"database": database_name(url).rpartition("/")[2]} for url in urls]
     return {
-        "inputs": [_fingerprint(one) for one in find_files(source)],
+        "inputs": [_fingerprint(one) for one in find_files(others)] + databases,
         "pois": [] if pois is None else [_fingerprint(one) for one in find_files(pois)],
         "other_files": {
             key: [_fingerprint(one) for one in find_files(values[key])]

@@ -196,7 +196,9 @@ def _facts(city: City, settings: Settings) -> dict[str, Any]:
         "searches": activity.searches.height,
         # A path would tell whoever gets the model about the machine that built it.
         "settings": {
-            k: v for k, v in asdict(settings).items() if k not in (*PATHS, "files", "master")
+            name: value
+            for name, value in asdict(settings).items()
+            if name not in (*PATHS, "files", "master", "query")
         },
     }
     if city.fleet_size < city.min_cabs:

@@ -14,6 +14,7 @@ from hailmap.geo.clock import DAY_S
 from hailmap.geo.timezones import checked_timezone, timezone_at
 from hailmap.geo.zones import Zones
 from hailmap.progress import Progress, silent
+from hailmap.reading.formats.database import open_databases, split_databases
 from hailmap.reading.formats.open_table import nothing_usable, open_tables
 from hailmap.reading.formats.sources import Input
 from hailmap.reading.formats.table import BATCH_ROWS, NO_POSITIONS, Table, label
@@ -133,7 +134,9 @@ class Inputs:
 
 def open_inputs(inputs: Input, settings: Reading) -> Inputs:
     """Decide how to read each file, mostly from its first rows."""
-    tables, skipped = open_tables(inputs, settings)
+    urls, others = split_databases(inputs)
+    tables, skipped = open_tables(others, settings)
+    tables += open_databases(urls, settings.query, getattr(settings, "temp_dir", None))
     layouts, zones, zone_id = decide_layouts(tables, settings)
     skipped |= {table.name: NO_POSITIONS for table in tables if table not in layouts}
     if not layouts:

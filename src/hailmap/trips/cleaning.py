@@ -8,9 +8,9 @@ from polars import col
 from hailmap.geo.distance import distance_m
 from hailmap.reading.parse.positions import position
 from hailmap.reading.parse.schemas import ORIGIN
-from hailmap.trips.stretches import MOMENT
 from hailmap.settings import Cleaning
 from hailmap.trips.extent import Extent, impossible_position, impossible_time
+from hailmap.trips.stretches import MOMENT
 from hailmap.trips.tally import Tally
 
 GPS_SLACK_M = 300

@@ -3,6 +3,7 @@
 import glob
 import io
 import os
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -24,6 +25,8 @@ Item: TypeAlias = Union[str, os.PathLike[str], pl.DataFrame, pl.LazyFrame, "pd.D
 Input: TypeAlias = Item | Sequence[Item]
 Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
 
+URL = re.compile(r"[A-Za-z][\w+.:-]+:/")
+"""The start of a URL, even after `Path` has dropped a slash. One letter would be a drive."""
 HEAD_BYTES = 1 << 16
 PACKING_RATIO = 5
 """A guess at how many times smaller compression makes a file, for the progress bar."""
@@ -90,10 +93,21 @@ def find_files(inputs: Input) -> Iterator[Path | pl.LazyFrame]:
         if not isinstance(item, str | os.PathLike):
             yield _frame(item)
             continue
+        _refuse_url(os.fspath(item))
         for path in _files(Path(item).expanduser()):
             if (real := path.resolve()) not in seen:
                 seen.add(real)
                 yield path
+
+
+def _refuse_url(name: str) -> None:
+    """Refuse a URL by its scheme alone, since the rest may hold a password or a token."""
+    if (url := URL.match(name)) and not Path(url[0]).exists():
+        raise InputError(
+            f"{url[0]}/...: hailmap opens only local paths, and for fixes or trips a postgresql:// "
+            "URL. Copy or mount the files. In Python, you can also pass a frame that reads them: "
+            "polars.scan_parquet(URL), or spark.read.parquet(URL) for Spark."
+        )
 
 
 def _frame(item: Any) -> pl.LazyFrame:

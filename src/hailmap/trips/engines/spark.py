@@ -20,6 +20,7 @@ import pyarrow as pa
 
 from hailmap.errors import InputError
 from hailmap.progress import Progress
+from hailmap.reading.formats.database import database_name, split_databases
 from hailmap.reading.formats.frame import FrameTable
 from hailmap.reading.formats.table import SAMPLE_ROWS
 from hailmap.reading.inputs import Inputs, open_inputs
@@ -39,6 +40,11 @@ def open_on_spark(source: Any, settings: Extraction) -> tuple[Inputs, Callable[.
     if not find_spec("pyspark"):
         raise InputError("The Spark engine needs its extra: pip install '.[spark]' in the project.")
     if not hasattr(source, "sparkSession"):
+        if urls := split_databases(source)[0]:
+            raise InputError(
+                f"{database_name(urls[0])}: only the local engine reads a database. Drop --engine "
+                "and --master, or in Python pass the DataFrame of spark.read.jdbc."
+            )
         if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
             raise InputError(
                 "Spark needs Java 17 or later, such as Debian's openjdk-17-jre-headless."
