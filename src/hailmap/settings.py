@@ -76,7 +76,7 @@ class Options(Checked):
             )
         else:
             # The stored way to read the traces says nothing about a file of queries.
-            wanted -= declared(Reading).keys()
+            wanted -= declared(Reading).keys() - declared(Polygons).keys()
         return cls(**{key: stored[key] for key in wanted & stored.keys()} | given)
 
 
@@ -118,12 +118,20 @@ class Content(Format):
     step_s: float | None = reading(None, "The time between a polyline's points.", (0.1, 3600))
 
 
-class Reading(Content):
+class Polygons(Options):
+    """How to read the files of zones, names, stands and no-pick-up zones."""
+
+    polygon_datum: Datum = reading(
+        "wgs84", "The datum of the zones, names, stands and no-pick-up zones.", parse=_datum
+    )
+
+
+class Reading(Polygons, Content):
     """How to read a fleet's files."""
 
     query: str | None = reading(None, "The SELECT that gives the rows of a postgresql:// input.")
     timezone: str | None = reading(None, "The city's IANA time zone. Default: from its location.")
-    zones: File = areas(None, "A GeoJSON file or shapefile whose polygons are the areas.")
+    zones: File = areas(None, "A vector file, such as GeoJSON, whose polygons are the areas.")
     zone_id: str | None = areas(None, "The property that holds a zone's ID.")
     # The [[files]] tables of a config file. It is no option of its own.
     files: tuple[tuple[tuple[str, Any], ...], ...] = ()
@@ -178,15 +186,18 @@ class Classing(Options):
     """How POIs are read."""
 
     poi_classes: File = reading(None, "Your own table of POI categories and classes.")
+    poi_columns: Converted[str | None, Mapping[str, str | int]] = reading(
+        None, "The POIs' columns or properties: 'name=title,category=kind,lat=3,lon=4'."
+    )
     poi_datum: Datum | None = reading(
         None, "The POIs' datum. Default: wgs84, or gcj02 for Amap.", parse=_datum
     )
 
 
-class NoPickup(Options):
+class NoPickup(Polygons):
     """Where cabs may not pick up."""
 
-    no_pickup: File = local(None, "A GeoJSON file of zones where pick-ups are forbidden.")
+    no_pickup: File = local(None, "A vector file of zones where pick-ups are forbidden.")
 
 
 class Learning(NoPickup, AreaSize, Classing):
@@ -202,8 +213,8 @@ class Learning(NoPickup, AreaSize, Classing):
         parse=_tariff,
         wanted="base, per km and per minute, as in 3.5,1.7,0.2",
     )
-    stands: File = areas(None, "GeoJSON of stands: named entrances, and their holding areas.")
-    names: File = areas(None, "A GeoJSON file of named polygons, to name areas by.")
+    stands: File = areas(None, "A vector file of stands: named entrances, and their holding areas.")
+    names: File = areas(None, "A vector file of named polygons, to name areas by.")
     method: str = training("demand", "The scorer that forecasts demand and ranks by it.")
     point_method: str = training("FM", "What ranks the points of an area.")
     point_radius_m: float = areas(40.0, "Pick-ups this near a point back it.", (10, 200))

@@ -154,6 +154,19 @@ def test_a_no_pickup_zone_removes_areas_and_points(model, tmp_path):
         assert not block.intersects(shapely.multipoints(places))
 
 
+def test_many_overlapping_zones_forbid_what_their_union_does(model, tmp_path):
+    spots = np.random.default_rng(0).normal(CENTRE[::-1], 0.01, (600, 2))
+    discs = shapely.buffer(shapely.points(spots), 0.001)
+    features = [{"type": "Feature", "geometry": disc.__geo_interface__} for disc in discs]
+    many = tmp_path / "many.geojson"
+    many.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    ruled = model.forbidding(many)
+    expected = model.forbidding(write_zone(tmp_path / "one.geojson", shapely.union_all(discs)))
+    assert 0 < ruled.advisable.sum() < model.advisable.sum()
+    assert np.array_equal(ruled.advisable, expected.advisable)
+    assert np.array_equal(ruled.points.of_area, expected.points.of_area)
+
+
 @pytest.mark.parametrize(
     ("shape", "message"),
     [

@@ -21,7 +21,7 @@ from hailmap.fleet.queries import Queries
 from hailmap.fleet.state import FleetState
 from hailmap.geo.datums import to_wgs84
 from hailmap.planning.policy import Policy
-from hailmap.settings import Asking, AskingMany, Datum
+from hailmap.settings import Asking, AskingMany, Datum, NoPickup
 from hailmap.signatures import on_cab, on_queries
 
 if TYPE_CHECKING:
@@ -108,15 +108,17 @@ class Model(ModelParts):
         """
         return ModelPolicy(self, Asking.of(options))
 
-    def forbidding(self, zones: str | os.PathLike[str]) -> Self:
+    def forbidding(self, zones: str | os.PathLike[str], datum: Datum = "wgs84") -> Self:
         """The same model, without the areas and points where pick-ups are forbidden.
 
         Args:
-            zones: A GeoJSON file of polygons.
+            zones: A vector file of polygons, such as GeoJSON.
+            datum: The datum that they were drawn in.
         """
         from hailmap.advice.no_pickup import forbid  # This loads GDAL.
 
-        return save_load.identified(forbid(self, zones))
+        rules = NoPickup(polygon_datum=datum)  # This checks the datum's name.
+        return save_load.identified(forbid(self, zones, rules.polygon_datum))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file. A reader sees the old file or the new, never half."""

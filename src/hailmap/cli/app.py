@@ -197,19 +197,19 @@ def recommend(
     out: Annotated[Path | None, typer.Option(help="Where their answers go.")] = None,
 ) -> None:
     """Say where a vacant cab, or each of a file of them, should go."""
-    zones = {"config": options.get("config"), "no_pickup": options.pop("no_pickup", None)}
-    no_pickup = NoPickup.of({key: path for key, path in zones.items() if path}).no_pickup
+    zones = {key: options.pop(key) for key in ("no_pickup", "polygon_datum") if key in options}
+    rules = NoPickup.of({**zones, "config": options.get("config")})
     if queries and out and not as_json and (lat, lon, time, driver) == (None,) * 4:
         from hailmap.reading.formats.write import table_format, write_table
 
         table_format(out)
-        check_file(out, options, model, queries, no_pickup)
-        answers = _load(model, no_pickup).recommend_many(queries, **options)
+        check_file(out, options, model, queries, rules.no_pickup)
+        answers = _load(model, rules).recommend_many(queries, **options)
         write_table(answers, out)
         asked, unanswered = answers["query"].n_unique(), answers["area"].null_count()
         echo(f"{asked:,} queries, {unanswered:,} with no area. Wrote {out}")
     elif lat is not None and lon is not None and not (queries or out or options.keys() & FOR_FILES):
-        advice = _load(model, no_pickup).recommend(lat, lon, time, driver, **options)
+        advice = _load(model, rules).recommend(lat, lon, time, driver, **options)
         if as_json:
             echo(json.dumps(advice.to_dict()))
         else:
@@ -315,9 +315,9 @@ def feed(
     echo("\n".join(played.described()))
 
 
-def _load(path: Path, no_pickup: str | None) -> "hailmap.Model":
+def _load(path: Path, rules: NoPickup) -> "hailmap.Model":
     model = hailmap.load(path)
-    return model.forbidding(no_pickup) if no_pickup else model
+    return model.forbidding(rules.no_pickup, rules.polygon_datum) if rules.no_pickup else model
 
 
 def main() -> None:

@@ -28,8 +28,9 @@ class Zones:
         """Shapes with the same ID make one zone."""
         import shapely
 
-        names, owner = np.unique(ids, return_inverse=True)
-        merged = np.array([shapely.union_all(shapes[owner == n]) for n in range(len(names))])
+        by_id = np.argsort(ids, kind="stable")
+        names, first = np.unique(np.array(ids)[by_id], return_index=True)
+        merged = np.array([shapely.union_all(own) for own in np.split(shapes[by_id], first[1:])])
         middle = shapely.centroid(merged)
         middle = np.where(
             shapely.contains(merged, middle), middle, shapely.point_on_surface(merged)

@@ -21,7 +21,7 @@ from hailmap.features.city import City
 from hailmap.features.exposure import exposure
 from hailmap.features.points import point_task
 from hailmap.features.prepared_days import is_prepared, read_prepared
-from hailmap.geo.polygons import read_polygons
+from hailmap.geo.shapes import read_polygons
 from hailmap.geo.slots import SLOTS, slot_sums
 from hailmap.learning.map_info import learn_map_info, named_polygons
 from hailmap.learning.stands import DeclaredStand, entrance_areas, read_stands
@@ -74,9 +74,9 @@ def read_city(
     scorer_named(settings.point_method)
     device_named(settings.device)
     if settings.names:
-        named_polygons(settings.names)
+        named_polygons(settings.names, settings.polygon_datum)
     if settings.stands:
-        read_stands(settings.stands)
+        read_stands(settings.stands, settings.polygon_datum)
     if settings.no_pickup:
         read_polygons(settings.no_pickup)
     places = None if pois is None else classified(read_pois(pois, settings), settings.poi_classes)
@@ -93,7 +93,7 @@ def read_city(
 
 def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
     """Learn a model's three parts, two at a time, as one small network cannot fill two cores."""
-    declared = read_stands(settings.stands) if settings.stands else []
+    declared = read_stands(settings.stands, settings.polygon_datum) if settings.stands else []
     entrance_areas(city, declared)  # A misplaced stand is refused before the training.
     leaving = Event()
 
@@ -114,7 +114,9 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
         leaving.set()
         pool.shutdown(wait=False, cancel_futures=True)
     model = _with_stands(model, entrance_areas(city, declared), declared)
-    return model.forbidding(settings.no_pickup) if settings.no_pickup else model
+    if settings.no_pickup:
+        return model.forbidding(settings.no_pickup, settings.polygon_datum)
+    return model
 
 
 def _with_stands(model: Model, area: Ints, declared: list[DeclaredStand]) -> Model:

@@ -15,7 +15,7 @@ from hailmap.features.movement import cab_bit, trip_ends
 from hailmap.features.pooling import Pools
 from hailmap.geo.distance import distance_m
 from hailmap.geo.grid import STREETS
-from hailmap.geo.polygons import read_polygons
+from hailmap.geo.shapes import read_polygons
 from hailmap.geo.slots import SLOTS
 from hailmap.reading.parse.positions import position
 from hailmap.reading.poi_classes import CLASSES
@@ -38,7 +38,7 @@ def learn_map_info(city: City, points: Points, settings: Learning) -> MapInfo:
     trip_value = by_origin(fares, city.task, Pools.of(*city.areas.centres))
     backdrop = _backdrop(city)
     return MapInfo(
-        names=_area_names(city, points, settings.names),
+        names=_area_names(city, points, settings.names, settings.polygon_datum),
         shown=_shared_in_slot(city),
         trip_value=trip_value.astype(np.float32),
         basis=basis,
@@ -87,10 +87,10 @@ def _trip_end_squares(city: City) -> pl.DataFrame:
     return pl.DataFrame({"key": keys, "fixes": fixes, "cabs": cabs})
 
 
-def _area_names(city: City, points: Points, polygons: str | None) -> list[str]:
+def _area_names(city: City, points: Points, polygons: str | None, datum: str) -> list[str]:
     """Each area's landmark and district, as far as it has them."""
     landmarks = {} if city.pois is None else _landmarks(city, city.pois, points)
-    districts = _districts(city, polygons) if polygons else {}
+    districts = _districts(city, polygons, datum) if polygons else {}
     names = []
     for area in range(len(city.areas)):
         parts = [found[area] for found in (landmarks, districts) if area in found]
@@ -116,17 +116,17 @@ def _landmarks(city: City, pois: pl.DataFrame, points: Points) -> dict[int, str]
     return dict(ranked.group_by("area").agg(pl.first("name")).iter_rows())
 
 
-def _districts(city: City, path: str) -> dict[int, str]:
+def _districts(city: City, path: str, datum: str) -> dict[int, str]:
     """By area, the name of the polygon that holds its centre."""
-    shapes, names = named_polygons(path)
+    shapes, names = named_polygons(path, datum)
     lats, lons = city.areas.centres
     pairs = shapely.STRtree(shapes).query(shapely.points(lons, lats), "intersects")
     return {area: names[shape] for area, shape in pairs.T.tolist()}
 
 
-def named_polygons(path: str) -> tuple[np.ndarray, list[str]]:
+def named_polygons(path: str, datum: str) -> tuple[np.ndarray, list[str]]:
     """Read polygons and their names: the property `name`, or else the most varied text."""
-    shapes, properties = read_polygons(path)
+    shapes, properties = read_polygons(path, datum)
     texts = {
         key: [str(value or "") for value in values]
         for key, values in properties.items()

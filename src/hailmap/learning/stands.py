@@ -9,8 +9,9 @@ import shapely
 from hailmap.arrays import Bools, Floats, Ints
 from hailmap.errors import InputError
 from hailmap.features.city import City
+from hailmap.geo.datums import WGS84
 from hailmap.geo.distance import distance_m
-from hailmap.geo.polygons import read_shapes
+from hailmap.geo.shapes import read_shapes
 from hailmap.geo.slots import SLOT_WEIGHTS, SLOTS
 from hailmap.planning.tables import Stands
 from hailmap.planning.wait_search import HIGH, LOW
@@ -47,9 +48,9 @@ class Queue(NamedTuple):
     """The areas that it takes up."""
 
 
-def read_stands(path: str | os.PathLike[str]) -> list[DeclaredStand]:
+def read_stands(path: str | os.PathLike[str], datum: str = WGS84) -> list[DeclaredStand]:
     """Read entrances, which are named points, and holding areas: polygons of the same name."""
-    shapes, properties = read_shapes(path)
+    shapes, properties = read_shapes(path, datum)
     names = next((values for key, values in properties.items() if key.lower() == "name"), None)
     if names is None or not all(name and str(name).strip() for name in names):
         raise InputError(f"{path}: a feature has no name. Give each the property `name`.")

@@ -33,7 +33,7 @@ GZIP_FROM_BYTES = 2**16
 
 def create_app(path: Path, settings: Serving) -> FastAPI:
     """Make the application that serves the model file at `path`, and follows its changes."""
-    served = ServedModel(path, settings.no_pickup)
+    served = ServedModel(path, settings)
     fleet = sharing.fleet_for(settings)  # One for all models, so a new model forgets no cab.
     thread = FleetThread()
 

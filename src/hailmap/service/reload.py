@@ -12,7 +12,7 @@ from hailmap.errors import InputError
 from hailmap.fleet.state import FleetState
 from hailmap.planning.compiled import INTERPRETED_WORK
 from hailmap.service import metrics
-from hailmap.settings import Asking
+from hailmap.settings import Asking, NoPickup
 
 POLL_S = 0.25
 log = logging.getLogger("uvicorn.error")
@@ -33,8 +33,8 @@ def age_s(model: Model) -> int:
 class ServedModel:
     """Holds the current `model`, and replaces it when its file changes."""
 
-    def __init__(self, path: Path, no_pickup: str | None) -> None:
-        self._path, self._no_pickup = path, no_pickup
+    def __init__(self, path: Path, rules: NoPickup) -> None:
+        self._path, self._rules = path, rules
         self._seen = self._file_version()
         self.model = self._load()
         self.stale = False
@@ -65,7 +65,8 @@ class ServedModel:
 
     def _load(self) -> Model:
         model = load(self._path)
-        model = model.forbidding(self._no_pickup) if self._no_pickup else model
+        if self._rules.no_pickup:
+            model = model.forbidding(self._rules.no_pickup, self._rules.polygon_datum)
         # The first answers fill caches and compile the planner, which no request should wait for.
         lat, lon = busiest_position(model)
         queries = [model.query(lat, lon, None, None)] * (INTERPRETED_WORK + 1)

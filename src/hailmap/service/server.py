@@ -36,7 +36,7 @@ def serve(model: str | os.PathLike[str], **options: Any) -> None:
     settings = replace(settings, state=checked_state_url(settings))
     check_free(settings.host, settings.port)
     # A fault in the model is reported once and here, rather than by every worker.
-    ServedModel(Path(model), settings.no_pickup)
+    ServedModel(Path(model), settings)
     os.environ[WORKER_VARIABLE] = json.dumps([os.fspath(model), asdict(settings)])
     with TemporaryDirectory(prefix="hailmap-") as folder:
         if settings.workers > 1:

@@ -24,9 +24,9 @@ def read_zones(
                 "Give the zones' polygons with --zones FILE."
             )
         return None, None
-    from hailmap.geo.polygons import read_polygons
+    from hailmap.geo.shapes import read_polygons
 
-    shapes, values = read_polygons(settings.zones)
+    shapes, values = read_polygons(settings.zones, settings.polygon_datum)
     if not len(shapes):
         raise InputError(f"{settings.zones}: holds no polygon. Give --zones a file that does.")
     properties = {name: as_text(pl.Series(v.tolist(), strict=False)) for name, v in values.items()}
