@@ -90,6 +90,9 @@ class Format(Options):
         None, "The order of day and month in dates such as 01/02/2024."
     )
     time_format: str | None = reading(None, "A strftime pattern for the times.")
+    input_timezone: str | None = reading(
+        None, "The zone of times without an offset: UTC, or an IANA name. Default: the city's."
+    )
     date: Date = reading(None, "The date of a file that has only times of day: 2024-05-17.")
     axis_order: Literal["lonlat", "latlon"] | None = reading(
         None, "The order of a position that is in one cell."

@@ -9,6 +9,7 @@ import numpy as np
 
 from hailmap.arrays import Bools, Ints
 from hailmap.geo.slots import DAY_OFF, EVE, FIRST_WORKDAY, LAST_DAY_OFF, slot_of, week_hour_of
+from hailmap.geo.zone_rules import offsets_s, zone_named
 
 HOUR_S = 3600
 DAY_S = 86_400
@@ -40,7 +41,7 @@ class Clock:
 
     @property
     def zone(self) -> ZoneInfo:
-        return ZoneInfo(self.timezone)
+        return zone_named(self.timezone)
 
     def seconds(self, time: datetime) -> int:
         """Unix seconds. A time without an offset is local."""
@@ -63,21 +64,7 @@ class Clock:
 
     def local(self, seconds: Ints) -> Ints:
         """Seconds since 1970 on the local wall clock."""
-        step = seconds // OFFSET_STEP_S
-        first, last = int(step.min(initial=2**62)), int(step.max(initial=0))
-        if first == last:
-            return seconds + int(self._offset_s(first * OFFSET_STEP_S))
-        # The zone is asked once for each step: for all in the span, unless that would be more.
-        if last - first < step.size:
-            steps, which = np.arange(first, max(first, last + 1)), step - first
-        else:
-            steps, which = np.unique(step, return_inverse=True)
-        offsets = [self._offset_s(one * OFFSET_STEP_S) for one in steps.tolist()]
-        return seconds + np.array(offsets, np.int64)[which]
-
-    def _offset_s(self, seconds: int) -> float:
-        offset = datetime.fromtimestamp(seconds, self.zone).utcoffset()
-        return offset.total_seconds() if offset else 0
+        return seconds + offsets_s(self.timezone, seconds)
 
     def day(self, seconds: Ints) -> Ints:
         """The local day, counted from 1970."""

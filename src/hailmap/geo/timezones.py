@@ -1,7 +1,6 @@
 """The time zone of a place, and the country of a time zone."""
 
 from importlib.resources import files
-from zoneinfo import available_timezones
 
 from tzfpy import get_tz
 
@@ -14,7 +13,7 @@ def timezone_at(lat: float, lon: float) -> str:
 
 
 def checked_timezone(name: str) -> str:
-    if name not in available_timezones():
+    if name not in files("tzdata").joinpath("zones").read_text(encoding="utf-8").split():
         raise InputError(f"Unknown time zone {name!r}. Give an IANA name, such as Europe/Lisbon.")
     return name
 

@@ -53,6 +53,7 @@ def _decided_settings(file: InputFile, settings: Reading) -> dict[str, Any]:
         "street": layout.job_codes and layout.job_codes.street,
         "date_order": layout.date_order,
         "time_format": layout.time_format,
+        "input_timezone": settings.input_timezone,
         "date": settings.date,
         "axis_order": layout.axis_order,
         "distance_unit": layout.distance_unit_m and unit_name(UNITS_M, layout.distance_unit_m),
@@ -81,7 +82,8 @@ def _remarks(file: InputFile, settings: Reading) -> tuple[str, ...]:
         "each file is one driver": driverless and layout.kind == "fixes",
         "no driver IDs": driverless and layout.kind == "trips",
         "dates from the file names": layout.times[0].needs_day and not settings.date,
-        "times in UTC, as the header says": layout.times[0].utc,
+        "times in UTC, as the file says": layout.times[0].zone and not settings.input_timezone,
+        "times named local, so their UTC mark is ignored": layout.times[0].false_utc,
         "job types not understood, so not used: see --street": unused_jobs,
         "decimal commas": layout.decimal == ",",
     }

@@ -21,6 +21,7 @@ from hailmap.reading.formats.table import BATCH_ROWS, NO_POSITIONS, Table, label
 from hailmap.reading.layout.by_value import median_degrees
 from hailmap.reading.layout.decide import decide_layouts
 from hailmap.reading.layout.layout import Layout
+from hailmap.reading.layout.time_columns import check_utc_marks
 from hailmap.reading.parse import daylight_saving
 from hailmap.reading.parse.positions import on_the_globe
 from hailmap.reading.parse.schemas import BARE_FIX, FIX, ORDER_FIX, TRIP_RECORD
@@ -143,6 +144,9 @@ def open_inputs(inputs: Input, settings: Reading) -> Inputs:
         raise nothing_usable(skipped, "fixes or trips")
     files = [InputFile(table.name, layout, table) for table, layout in layouts.items()]
     timezone = checked_timezone(settings.timezone) if settings.timezone else _timezone(files, zones)
+    for file in files:
+        for time in file.layout.times:
+            check_utc_marks(file.table, time, timezone)
     rows = sum(table.rows_estimate for table in layouts)
     return Inputs(timezone, files, skipped, rows, zones, zone_id)
 
@@ -189,7 +193,7 @@ def _fixes(
 ) -> pl.DataFrame:
     layout = files[cells["file"][0]].layout
     times = layout.times[0].read(cells, layout.date_order, layout.time_format)
-    early, late = daylight_saving.readings(times, timezone)
+    early, late = daylight_saving.readings(times, layout.times[0].zone or timezone)
     fixes = pl.DataFrame(common | {"time": early, "late": late})
     if layout.evidence == "order":
         return fixes.with_columns(order=as_order(cells[layout.roles["order"]]))
@@ -255,8 +259,9 @@ def _trip_times(
     cells: pl.DataFrame, common: dict[str, pl.Series], layout: Layout, timezone: str
 ) -> tuple[pl.Series, pl.Series]:
     times = [time.read(cells, layout.date_order, layout.time_format) for time in layout.times]
+    zones = [time.zone or timezone for time in layout.times]
     if len(times) == 1:
-        start, _ = daylight_saving.readings(times[0], timezone)
+        start, _ = daylight_saving.readings(times[0], zones[0])
         if layout.duration_unit_s:
             durations = cells[layout.roles["duration"]]
             return start, start + as_seconds(durations, layout.decimal, layout.duration_unit_s)
@@ -268,5 +273,5 @@ def _trip_times(
         overnight = starts["seconds"] - ends["seconds"] > DAY_S / 2
         ends = ends.with_columns(pl.col("seconds") + DAY_S * overnight.fill_null(False).cast(int))
     return daylight_saving.shortest_trips(
-        daylight_saving.readings(starts, timezone), daylight_saving.readings(ends, timezone)
+        daylight_saving.readings(starts, zones[0]), daylight_saving.readings(ends, zones[1])
     )

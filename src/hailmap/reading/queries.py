@@ -9,7 +9,13 @@ from hailmap.reading.formats.sources import Input
 from hailmap.reading.formats.table import HEADER_ONLY, Table, not_empty
 from hailmap.reading.layout.by_name import ABSENT, given_roles, named_roles, require
 from hailmap.reading.layout.position_columns import axis_order
-from hailmap.reading.layout.time_columns import date_orders, dated, promote_date, time_column
+from hailmap.reading.layout.time_columns import (
+    check_utc_marks,
+    date_orders,
+    dated,
+    promote_date,
+    time_column,
+)
 from hailmap.reading.parse.daylight_saving import first_reading
 from hailmap.reading.parse.positions import read_positions
 from hailmap.reading.parse.values import as_id, as_text
@@ -23,7 +29,7 @@ FOOTER = r"(?i)^((grand )?totals?|sum|summe|gesamt|合计|总计)\b|^```$"
 def read_queries(
     source: Input, timezone: str, settings: Format, most: int = limits.QUERIES
 ) -> pl.DataFrame:
-    """One row for each row that is not empty. A time without an offset is local to `timezone`."""
+    """One row for each row that is not empty. `timezone` is the city's."""
     tables, skipped = open_tables(source, settings)
     if not tables and HEADER_ONLY not in skipped.values():
         raise nothing_usable(skipped, "queries")
@@ -48,11 +54,12 @@ def _queries(table: Table, rows: pl.DataFrame, timezone: str, settings: Format) 
     if "lat" in roles:
         roles.pop("position", None)
     require(table, roles, ["time"] if "position" in roles else ["lat", "lon", "time"], option=False)
-    time = dated(table, time_column(table, roles), settings.date)
+    time = dated(table, time_column(table, roles, settings.input_timezone), settings.date)
+    check_utc_marks(table, time, timezone)
     (order,) = date_orders([table], [time], settings)
     queries = rows.select(
         **read_positions(rows, roles, axis_order(table, roles, settings.axis_order)),
-        time=first_reading(time.read(rows, order, settings.time_format), timezone),
+        time=first_reading(time.read(rows, order, settings.time_format), time.zone or timezone),
         driver=as_id(rows[roles["driver"]], table.separator)
         if "driver" in roles
         else pl.lit(None, pl.String),

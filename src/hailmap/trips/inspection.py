@@ -21,6 +21,7 @@ from hailmap.reading import osm
 from hailmap.reading.as_options import Group, as_tables, groups_of
 from hailmap.reading.formats.sources import Input
 from hailmap.reading.inputs import Inputs
+from hailmap.reading.parse.daylight_saving import wall_clock
 from hailmap.reading.parse.positions import position
 from hailmap.reading.poi_classes import classified
 from hailmap.reading.pois import read_pois
@@ -94,7 +95,7 @@ def inspect(
     days: set[date] = set()
     searches = near = 0
     for bucket in job.run(_timed, progress):
-        starts = _local(bucket.trips["start_time"], inputs.timezone)
+        starts = wall_clock(bucket.trips["start_time"], inputs.timezone)
         hours.update(_counts(starts.dt.hour()))
         days.update(starts.dt.date().unique())
         searches += bucket.searches.height
@@ -102,7 +103,7 @@ def inspect(
             quarters, leg_s, count = bucket.legs.collect()
             for seconds, legs in zip(leg_s, count, strict=True):
                 intervals[seconds] += legs
-            days.update(_local(quarters, inputs.timezone).dt.date())
+            days.update(wall_clock(quarters, inputs.timezone).dt.date())
         if tree is not None:
             pickups = in_space(*position(bucket.trips, "start_"))
             near += int(np.isfinite(tree.query(pickups, distance_upper_bound=NEAR_M)[0]).sum())
@@ -145,10 +146,6 @@ def _general(inputs: Inputs, settings: Inspecting) -> dict[str, Any]:
     }
     zones = {"zone_id": inputs.zone_id} if inputs.zones else {}
     return {"timezone": inputs.timezone} | changed | zones
-
-
-def _local(seconds: pl.Series, timezone: str) -> pl.Series:
-    return (seconds * 1000).cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(timezone)
 
 
 def _counts(values: pl.Series) -> dict[Any, int]:

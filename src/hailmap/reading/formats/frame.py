@@ -24,6 +24,8 @@ class FrameTable:
 
     encoding: str | None = None
     separator: str | None = None
+    utc_columns: Collection[str] = ()
+    """The names of the columns whose plain times the file's format defines as UTC."""
 
     def __init__(
         self, name: str, frame: pl.LazyFrame, header: tuple[str, ...] | None, skip: int = 0

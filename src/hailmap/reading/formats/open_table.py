@@ -49,9 +49,7 @@ def tables_of(
 
 def _tables(source: Source, settings: Format, separators: dict[str, str]) -> list[Table]:
     if source.head.startswith(PARQUET):
-        return [
-            _frame_table(source.name, pl.scan_parquet(source.path or source.read(), glob=False))
-        ]
+        return [_parquet_table(source)]
     if source.head.startswith(WORKBOOKS):
         return open_sheets(source)
     try:
@@ -65,7 +63,20 @@ def _tables(source: Source, settings: Format, separators: dict[str, str]) -> lis
         ) from None
 
 
-def _frame_table(name: str, frame: pl.LazyFrame) -> Table:
+def _parquet_table(source: Source) -> Table:
+    # Only here, as Arrow is slow to load.
+    from pyarrow import ArrowException
+
+    from hailmap.reading.formats.parquet_times import scan_parquet
+
+    with reporting_damage(source.name, ArrowException):
+        frame, utc_columns = scan_parquet(source.path or source.read())
+    table = _frame_table(source.name, frame)
+    table.utc_columns = utc_columns
+    return table
+
+
+def _frame_table(name: str, frame: pl.LazyFrame) -> FrameTable:
     with reporting_damage(name):
         return FrameTable(name, frame, tuple(frame.collect_schema().names()))
 

@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from datetime import UTC, timezone
 from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
@@ -121,7 +122,13 @@ def _frame(item: Any) -> pl.LazyFrame:
         item = item.reset_index()
     # Arrow refuses an object column of mixed types.
     mixed = {name: "string" for name, dtype in item.dtypes.items() if dtype == "object"}
-    return pl.from_pandas(item.astype(mixed)).lazy()
+    # Polars knows no zone such as '+05:30'.
+    zoned = {
+        name: f"datetime64[{dtype.unit}, Etc/UTC]"
+        for name, dtype in item.dtypes.items()
+        if isinstance(zone := getattr(dtype, "tz", None), timezone) and zone != UTC
+    }
+    return pl.from_pandas(item.astype(mixed | zoned)).lazy()
 
 
 def _files(path: Path) -> list[Path]:

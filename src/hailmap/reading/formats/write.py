@@ -9,6 +9,7 @@ import polars.selectors as cs
 
 from hailmap.atomic_write import replacing
 from hailmap.errors import InputError
+from hailmap.reading.parse.daylight_saving import iso_text
 from hailmap.reading.parse.values import FORMULA
 
 
@@ -28,6 +29,5 @@ def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
             file.write(buffer.getbuffer())
         else:
             text = cs.by_dtype(pl.String, pl.Categorical).cast(pl.String)
-            table.with_columns(text.str.replace(f"^{FORMULA}", "'$1")).write_csv(
-                file, datetime_format="%Y-%m-%dT%H:%M:%S%:z"
-            )
+            times = map(iso_text, table.select(cs.datetime(time_zone="*")))
+            table.with_columns(text.str.replace(f"^{FORMULA}", "'$1"), *times).write_csv(file)

@@ -26,16 +26,13 @@ from hailmap.reading.layout.time_columns import (
     promote_date,
     time_column,
 )
-from hailmap.reading.layout.units import duration_unit_s, unknown_duration
+from hailmap.reading.layout.units import are_rounded, duration_unit_s
 from hailmap.reading.parse.schemas import Roles, fix_evidence
 from hailmap.reading.parse.statuses import StatusCodes
-from hailmap.reading.parse.times import read_times
 from hailmap.reading.parse.values import as_number, as_text, decimal_mark, most
 from hailmap.reading.parse.vocabulary import role_of
 from hailmap.settings import Reading
 
-ROUNDED_S = 300
-"""End times that are all multiples of this were rounded, and a duration is more exact."""
 SAMPLED_TABLES = 4
 """Of tables that are alike, so many give their first rows to a decision."""
 
@@ -88,7 +85,11 @@ def draft_layout(group: list[Table], settings: Reading) -> Layout:
     return Layout(
         kind="trips" if trips else "fixes",
         columns=tuple(roles.items()),
-        times=tuple(time_column(table, roles, p) for p in prefixes if f"{p}time" in roles),
+        times=tuple(
+            time_column(table, roles, settings.input_timezone, prefix)
+            for prefix in prefixes
+            if f"{prefix}time" in roles
+        ),
         header=table.header,
         known_as=known.get("name"),
         driver_prefix=known.get("driver_prefix", ""),
@@ -145,14 +146,11 @@ def _keep_one_ending(
     table: Table, roles: Roles, step_s: float | None, settings: Reading
 ) -> float | None:
     """Leave one way to a trip's end time. If that is a duration, return its unit."""
-    if column := roles.pop("duration", None):
-        unit_s = duration_unit_s(table, column, settings.duration_unit)
-        if "end_time" not in roles and not unit_s:
-            raise unknown_duration(table, column)
-        if unit_s and ("end_time" not in roles or _rounded(table.sample[roles["end_time"]])):
-            roles.pop("end_time", None)
-            roles["duration"] = column
-            return unit_s
+    if "duration" in roles and ("end_time" not in roles or are_rounded(table, roles, settings)):
+        unit_s = duration_unit_s(table, roles, settings)
+        roles.pop("end_time", None)
+        return unit_s
+    roles.pop("duration", None)
     if "polyline" not in roles:
         require(table, roles, ["end_time"])
     elif "end_time" not in roles and not step_s:
@@ -161,11 +159,6 @@ def _keep_one_ending(
             "took. Give --step-s, the seconds between points, or --columns end_time=COLUMN."
         )
     return None
-
-
-def _rounded(times: pl.Series) -> bool:
-    seconds = read_times(times)["seconds"]
-    return seconds.count() > 0 and (seconds % ROUNDED_S == 0).all()
 
 
 def _numeric_columns(

@@ -1,4 +1,4 @@
-"""How the times of a table are examples, with evidence from all its rows and its siblings."""
+"""How the times of a table are read, with evidence from all its rows and its siblings."""
 
 import datetime
 import re
@@ -11,15 +11,21 @@ import numpy as np
 import polars as pl
 
 from hailmap.errors import InputError
+from hailmap.geo.clock import OFFSET_STEP_S
+from hailmap.geo.timezones import checked_timezone
+from hailmap.geo.zone_rules import offsets_s
 from hailmap.reading.formats.table import Table, label, title
 from hailmap.reading.layout.by_value import content_of
 from hailmap.reading.parse.schemas import Roles
-from hailmap.reading.parse.times import numeric_dates, read_times, with_dates
-from hailmap.reading.parse.values import as_text
+from hailmap.reading.parse.times import DATE_ORDERS, numeric_dates, read_times, with_dates
+from hailmap.reading.parse.values import as_text, most
 from hailmap.reading.parse.vocabulary import words_of
 from hailmap.settings import Format
 
 DAY = r"((?:19|20)\d\d)[-_./年]?(\d\d)[-_./月]?(\d\d)"
+UTC_WORDS = {"utc", "gmt"}
+LOCAL_WORDS = {"local", "locale", "lokal", "localtime"}
+UTC_MARK = r"(?i):\d\d([.,]\d+)?\s*([ap]m\s*)?(z|utc|gmt|\+00(:?00)?)(\W+(utc|gmt)\W?)?$"
 DOUBTFUL_DAYS = 14
 """In unbroken data, every date is nearer than this to one that shows its order."""
 
@@ -30,9 +36,14 @@ class TimeColumn:
 
     column: str
     date: str | None
-    utc: bool
+    zone: str | None
+    """That of times without an offset, if it is not the city's."""
     needs_day: bool = False
     day: str | None = None
+    false_utc: bool = False
+    """Whether times that are marked as UTC are read as if they had no offset."""
+    doubtful: bool = False
+    """Whether only the column's name says that those marks are false."""
 
     def cells(self, rows: pl.DataFrame) -> pl.Series:
         if self.day:
@@ -40,8 +51,11 @@ class TimeColumn:
         return with_dates(rows[self.date], rows[self.column]) if self.date else rows[self.column]
 
     def read(self, rows: pl.DataFrame, date_order: str | None, pattern: str | None) -> pl.DataFrame:
-        times = read_times(self.cells(rows), date_order, pattern)
-        return times.with_columns(local=False) if self.utc else times
+        cells = self.cells(rows)
+        times = read_times(cells, date_order, pattern)
+        if self.false_utc:
+            return times.with_columns(local=times["local"] | _marked_utc(cells))
+        return times
 
 
 def promote_date(table: Table, roles: Roles, prefix: str = "") -> None:
@@ -51,12 +65,52 @@ def promote_date(table: Table, roles: Roles, prefix: str = "") -> None:
         roles[f"{prefix}time"] = roles.pop(f"{prefix}date")
 
 
-def time_column(table: Table, roles: Roles, prefix: str = "") -> TimeColumn:
+def time_column(table: Table, roles: Roles, given_zone: str | None, prefix: str = "") -> TimeColumn:
+    """Find a time's date and zone. The user's zone outranks the column's name and type."""
     column = roles[f"{prefix}time"]
-    clock = content_of(table.sample[column]) == "clock"
+    cells = table.sample[column]
+    clock = content_of(cells) == "clock"
     date = roles.get(f"{prefix}date") or roles.get("date") or roles.get("start_date")
-    utc = bool({"utc", "gmt"} & set(words_of(title(table, column))))
-    return TimeColumn(column, date if clock else None, utc, needs_day=clock and not date)
+    words = set(words_of(title(table, column)))
+    stored_utc = title(table, column) in getattr(table, "utc_columns", ())
+    zone = checked_timezone(given_zone) if given_zone else None
+    time = TimeColumn(column, date if clock else None, zone, needs_day=clock and not date)
+    if words & UTC_WORDS:
+        return replace(time, zone=zone or "UTC")
+    if words & LOCAL_WORDS and (stored_utc or _marked_utc(cells).any()):
+        utc_twins = [
+            other
+            for other in table.sample
+            if UTC_WORDS & set(words_of(title(table, other.name))) and other.dtype == cells.dtype
+        ]
+        return replace(time, false_utc=True, doubtful=not zone and not _differs(cells, utc_twins))
+    return replace(time, zone=zone or "UTC") if stored_utc else time
+
+
+def _marked_utc(cells: pl.Series) -> pl.Series:
+    if isinstance(cells.dtype, pl.Datetime):
+        return cells.is_not_null() & (cells.dtype.time_zone == "UTC")
+    return as_text(cells).str.contains(UTC_MARK).fill_null(False)
+
+
+def _differs(cells: pl.Series, others: list[pl.Series]) -> bool:
+    """Whether some other column holds the same times, a zone's offset earlier or later."""
+    seconds = read_times(cells)["seconds"]
+    shifts = (seconds - read_times(other)["seconds"] for other in others)
+    return any(most((shift != 0) & (shift % OFFSET_STEP_S == 0)) for shift in shifts)
+
+
+def check_utc_marks(table: Table, time: TimeColumn, timezone: str) -> None:
+    """Refuse times that are named local but marked as UTC, unless the two are the same there."""
+    if not time.doubtful:
+        return
+    readings = pl.concat(time.read(table.sample, order, None) for order in DATE_ORDERS)
+    seconds = readings["seconds"].drop_nulls().to_numpy()
+    if not seconds.size or offsets_s(timezone, seconds).any():
+        raise InputError(
+            f"{table.name}: {label(table, time.column)} is named local, but its times are marked "
+            f"as UTC. Give --input-timezone {timezone} if they are local, or --input-timezone UTC."
+        )
 
 
 def dated(table: Table, time: TimeColumn, given: str | None) -> TimeColumn:

@@ -1,46 +1,58 @@
-"""From local times to Unix seconds, across both changes of the clock."""
+"""Between local times and Unix seconds, across both changes of the clock."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta, timezone
 from itertools import product
-from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from hailmap.geo.clock import DAY_S
+from hailmap.geo.zone_rules import from_local, offsets_s
 
 JITTER_S = 120
 """A row out of order by no more than this does not show that the clock was set back."""
 
 
-def readings(times: pl.DataFrame, timezone: str) -> tuple[pl.Series, pl.Series]:
+def readings(times: pl.DataFrame, zone: str) -> tuple[pl.Series, pl.Series]:
     """The earliest and the latest Unix time that each time from `read_times` can mean.
 
     They differ in the repeated hour, and are null in the skipped one.
     """
-    seconds, local = times["seconds"], times["local"].fill_null(False)
-    if not local.any():
-        return seconds, seconds
-    wall = (seconds.set(~local, None) * 1000).cast(pl.Datetime("ms"))
-
-    def in_utc(ambiguous: pl.Series | str) -> pl.Series:
-        placed = wall.dt.replace_time_zone(timezone, ambiguous=ambiguous, non_existent="null")  # type: ignore[arg-type]
-        return placed.dt.epoch("s").zip_with(local, seconds)
-
-    sure = in_utc("null")
-    if sure.null_count() == seconds.null_count():
-        return sure, sure
-    return in_utc("earliest"), in_utc("latest")
+    if not times["local"].any():
+        return times["seconds"], times["seconds"]
+    early, late = _folds(times, zone)
+    skipped = (early > late).fill_null(False)
+    return early.set(skipped, None), late.set(skipped, None)
 
 
-def first_reading(times: pl.DataFrame, timezone: str) -> pl.Series:
-    """What zoneinfo makes of each time with fold=0, which answers for a skipped hour too."""
-    early, _ = readings(times, timezone)
-    skipped = (early.is_null() & times["seconds"].is_not_null()).arg_true()
-    epoch = datetime.fromtimestamp(0, UTC).replace(tzinfo=ZoneInfo(timezone))
-    walls = times["seconds"].gather(skipped)
-    return early.clone().scatter(
-        skipped, [int((epoch + timedelta(0, s)).timestamp()) for s in walls]
-    )
+def first_reading(times: pl.DataFrame, zone: str) -> pl.Series:
+    """What `datetime` makes of each time with fold=0, which answers for a skipped hour too."""
+    return _folds(times, zone)[0]
+
+
+def _folds(times: pl.DataFrame, zone: str) -> list[pl.Series]:
+    seconds = times["seconds"]
+    local = times["local"].fill_null(False) & seconds.is_not_null()
+    folds = from_local(zone, seconds.fill_null(0).to_numpy())
+    return [pl.Series(seconds.name, fold).zip_with(local, seconds) for fold in folds]
+
+
+def wall_clock(seconds: pl.Series, zone: str) -> pl.Series:
+    """Unix times as the local clock shows them, without a zone."""
+    local = seconds.cast(pl.Int64) + pl.Series(offsets_s(zone, seconds.fill_null(0).to_numpy()))
+    return (local * 1000).cast(pl.Datetime("ms"))
+
+
+def iso_text(times: pl.Series) -> pl.Series:
+    """Times that have a zone, as ISO 8601 with the offset: '2024-05-17T14:05:37+02:00'."""
+    seconds = times.dt.epoch("s")
+    wall = wall_clock(seconds, getattr(times.dtype, "time_zone", "UTC"))
+    offsets = wall.dt.epoch("s") - seconds
+    names = {
+        offset: str(timezone(timedelta(seconds=offset))).removeprefix("UTC") or "+00:00"
+        for offset in offsets.drop_nulls().unique()
+    }
+    suffixes = offsets.replace_strict(names, default=None, return_dtype=pl.String)
+    return wall.dt.to_string("%Y-%m-%dT%H:%M:%S") + suffixes
 
 
 def shortest_trips(

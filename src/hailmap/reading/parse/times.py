@@ -26,7 +26,8 @@ _SPELLING = r"""(?x)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+)?
     (?<c>\d{4}|\d\d?) (?:[日t_,\s]|at)+ (?<before>上午|下午)? \s*
     (?<hour>\d\d?) [:.h时] (?<minute>\d\d?) 分? (?:[:.]?(?<second>\d\d) (?:[.,]\d+)? 秒?)? \s*
     (?:(?<after>[ap])\.?m\.?)? \s* (?<utc>z|utc|gmt)? \s*
-    (?:(?<sign>[-+]) (?<hours>\d\d?) :? (?<minutes>\d\d)?)? $"""
+    (?:(?<sign>[-+]) (?<hours>\d\d?) :? (?<minutes>\d\d)?)?
+    (?<name>\s*[(\[] [^)\]]+ [)\]] | \s+[a-z][a-z_/]{2,} | \s+[-+]\d+)? $"""
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[t_\s]?(\d\d):?(\d\d):?(\d\d)?"
 
 
@@ -186,6 +187,7 @@ def _from_parts(text: pl.Series, date_order: str | None) -> pl.DataFrame:
     offset = (number("hours") * 3600 + number("minutes").fill_null(0) * 60).fill_null(0)
     offset = pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset)
     seconds = date.str.to_date("%Y-%m-%d", strict=False).dt.epoch("s") + clock - offset
-    return (
-        parts.lazy().select(seconds=seconds, local=pl.coalesce("utc", "sign").is_null()).collect()
-    )
+    local = pl.coalesce("utc", "sign").is_null()
+    # A zone's name is ambiguous, so it is allowed only after the offset that it stands for.
+    seconds = pl.when(~local | pl.col("name").is_null()).then(seconds)
+    return parts.lazy().select(seconds=seconds, local=local).collect()
