@@ -1,4 +1,5 @@
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -6,18 +7,40 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import hailmap
 from hailmap.demo.generate import generate
 from hailmap.reading.formats.write import write_table
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Spark needs Java 17")
 FRAME = """
+import os, subprocess, sys
 import hailmap
 from pyspark.sql import SparkSession
-builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
-with builder.getOrCreate() as spark:
+port, client = sys.argv[1:]
+config = {
+    "spark.ui.enabled": "false",
+    "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+    "spark.connect.grpc.binding.address": "127.0.0.1",
+    "spark.connect.grpc.binding.port": port,
+}
+with SparkSession.builder.master("local[2]").config(map=config).getOrCreate() as spark:
     frame = spark.read.parquet("traces/*.parquet")
     hailmap.extract_trips(frame).trips.write_parquet("frame.parquet")
+    remote = os.environ | {"SPARK_REMOTE": f"sc://127.0.0.1:{port}", "PATH": "", "JAVA_HOME": ""}
+    subprocess.run([sys.executable, "-c", client], env=remote, check=True)
 """
+CONNECT = """
+import hailmap
+from pyspark.sql import SparkSession
+hailmap.extract_trips("traces", engine="spark").trips.write_parquet("connect-files.parquet")
+frame = SparkSession.builder.getOrCreate().read.parquet("traces/*.parquet")
+hailmap.extract_trips(frame).trips.write_parquet("connect-frame.parquet")
+"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return str(probe.getsockname()[1])
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +62,22 @@ def test_spark_gives_the_local_trips_and_counts(folder, run):
 
 
 @needs_java
-def test_a_spark_frame_is_valid_input(folder, monkeypatch):
+def test_a_spark_frame_and_spark_connect_give_the_local_trips(folder, monkeypatch):
     monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
-    subprocess.run([sys.executable, "-c", FRAME], cwd=folder, check=True)
-    assert_frame_equal(*(pl.read_parquet(folder / f"{n}.parquet") for n in ("frame", "local")))
+    subprocess.run([sys.executable, "-c", FRAME, free_port(), CONNECT], cwd=folder, check=True)
+    for name in ("frame", "connect-files", "connect-frame"):
+        assert_frame_equal(*(pl.read_parquet(folder / f"{n}.parquet") for n in (name, "local")))
+
+
+def test_a_connect_server_that_is_not_there_is_reported(folder, run, monkeypatch):
+    monkeypatch.setenv("SPARK_REMOTE", f"sc://127.0.0.1:{free_port()}")
+    refused = run("trips", "traces", "--out", "none.csv", "--engine", "spark", cwd=folder)
+    assert (refused.returncode, "Connection refused" in refused.stderr) == (2, True), refused.stderr
+
+
+def test_a_connect_url_is_no_master(folder):
+    with pytest.raises(hailmap.InputError, match="put its sc:// URL in SPARK_REMOTE"):
+        hailmap.extract_trips(folder / "traces", engine="spark", master="sc://127.0.0.1")
 
 
 def test_without_java_the_message_says_what_to_install(folder, run, monkeypatch):

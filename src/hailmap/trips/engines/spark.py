@@ -9,7 +9,7 @@ import pickle
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -33,27 +33,29 @@ from hailmap.trips.tally import Tally
 PARTS = "key string, rows long, blob binary"
 COUNTS = "counts"
 TASK_ROWS = 2_000_000
+REMOTE = "SPARK_REMOTE"
+"""Spark's own variable for the URL of a Spark Connect server."""
+CONNECT_TASKS = 200
+"""Spark Connect does not tell how many cores it has. This is Spark's default for a shuffle."""
 
 
 def open_on_spark(source: Any, settings: Extraction) -> tuple[Inputs, Callable[..., Iterator[Any]]]:
     """Decide how to read files or a Spark DataFrame, and give the engine that reads them."""
     if not find_spec("pyspark"):
         raise InputError("The Spark engine needs its extra: pip install '.[spark]' in the project.")
-    if not hasattr(source, "sparkSession"):
-        if urls := split_databases(source)[0]:
-            raise InputError(
-                f"{database_name(urls[0])}: only the local engine reads a database. Drop --engine "
-                "and --master, or in Python pass the DataFrame of spark.read.jdbc."
-            )
-        if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
-            raise InputError(
-                "Spark needs Java 17 or later, such as Debian's openjdk-17-jre-headless."
-            )
-        return open_inputs(source, settings), partial(_run, None)
-    sample = pl.DataFrame(source.limit(100 * SAMPLE_ROWS).toArrow())
-    return replace(open_inputs(sample, settings), rows_estimate=source.count()), partial(
-        _run, source
-    )
+    if hasattr(source, "sparkSession"):
+        with _reporting_failure():
+            sample = pl.DataFrame(source.limit(100 * SAMPLE_ROWS).toArrow())
+            rows = source.count()
+        return replace(open_inputs(sample, settings), rows_estimate=rows), partial(_run, source)
+    if urls := split_databases(source)[0]:
+        raise InputError(
+            f"{database_name(urls[0])}: only the local engine reads a database. Drop --engine "
+            "and --master, or in Python pass the DataFrame of spark.read.jdbc."
+        )
+    if settings.master and (settings.master.startswith("sc://") or REMOTE in os.environ):
+        raise InputError(f"For Spark Connect, put its sc:// URL in {REMOTE}, and drop --master.")
+    return open_inputs(source, settings), partial(_run, None)
 
 
 def _run(
@@ -64,45 +66,51 @@ def _run(
     tally: Tally,
     progress: Progress,
 ) -> Iterator[B]:
+    with _reporting_failure(), ExitStack() as stack:
+        session = _session(settings, stack) if frame is None else frame.sparkSession
+        progress("Reading on Spark", 0, 1)
+        parts = _parts(session, frame, inputs).persist()
+        stack.callback(parts.unpersist)
+        counter = ExtentCounter()
+        for row in parts.where(parts.key == COUNTS).toLocalIterator():
+            if isinstance(counts := pickle.loads(row.blob), InputError):
+                raise counts
+            tally.add(counts[0])
+            counter.merge(counts[1])
+        progress("Reading on Spark", 1, 1)
+        if not counter.hours:
+            return
+        work = partial(
+            summarise_bucket, extent=counter.extent(), settings=settings, summarise=summarise
+        )
+
+        def finish(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            with temporary_store(None) as store:
+                store.add(Part(**row) for batch in batches for row in batch.to_pylist())
+                yield _batch(Part("", 0, pickle.dumps(work(store, *store.rows))))
+
+        # Spark's default of 200 tasks would be mostly empty, or far too few.
+        buckets = parts.where(parts.key != COUNTS).repartition(
+            2 * bucket_count(inputs.rows_estimate), "key"
+        )
+        results = buckets.groupBy("key").applyInArrow(finish, PARTS).persist()
+        stack.callback(results.unpersist)
+        count = results.count()
+        for done, row in enumerate(results.toLocalIterator(), 1):
+            found, counted = pickle.loads(row.blob)
+            tally.add(counted)
+            yield from found
+            progress("Finding trips on Spark", done, count)
+
+
+@contextmanager
+def _reporting_failure() -> Iterator[None]:
+    """Turn Spark's error into an `InputError` that gives its innermost cause."""
     from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException
 
     try:
-        with ExitStack() as stack:
-            session = _session(settings, stack) if frame is None else frame.sparkSession
-            progress("Reading on Spark", 0, 1)
-            parts = _parts(session, frame, inputs).persist()
-            stack.callback(parts.unpersist)
-            counter = ExtentCounter()
-            for row in parts.where(parts.key == COUNTS).toLocalIterator():
-                if isinstance(counts := pickle.loads(row.blob), InputError):
-                    raise counts
-                tally.add(counts[0])
-                counter.merge(counts[1])
-            progress("Reading on Spark", 1, 1)
-            if not counter.hours:
-                return
-            work = partial(
-                summarise_bucket, extent=counter.extent(), settings=settings, summarise=summarise
-            )
-
-            def finish(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-                with temporary_store(None) as store:
-                    store.add(Part(**row) for batch in batches for row in batch.to_pylist())
-                    yield _batch(Part("", 0, pickle.dumps(work(store, *store.rows))))
-
-            # Spark's default of 200 tasks would be mostly empty, or far too few.
-            buckets = parts.where(parts.key != COUNTS).repartition(
-                2 * bucket_count(inputs.rows_estimate), "key"
-            )
-            results = buckets.groupBy("key").applyInArrow(finish, PARTS).persist()
-            stack.callback(results.unpersist)
-            count = results.count()
-            for done, row in enumerate(results.toLocalIterator(), 1):
-                found, counted = pickle.loads(row.blob)
-                tally.add(counted)
-                yield from found
-                progress("Finding trips on Spark", done, count)
+        yield
     except (Py4JError, PySparkException) as error:
         causes = [
             line for line in str(error).splitlines() if "Error" in line or "Exception" in line
@@ -114,10 +122,15 @@ def _run(
 
 
 def _session(settings: Extraction, stack: ExitStack) -> Any:
+    """The session that is active, or else one that ends with `stack`."""
     from pyspark.sql import SparkSession
 
     if active := SparkSession.getActiveSession():
         return active
+    if REMOTE in os.environ:
+        return _connected(stack)
+    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
+        raise InputError("Spark needs Java 17 or later, such as Debian's openjdk-17-jre-headless.")
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     builder = SparkSession.builder.appName("hailmap").config("spark.ui.enabled", "false")
     builder = builder.config("spark.ui.showConsoleProgress", "false").config(
@@ -128,6 +141,25 @@ def _session(settings: Extraction, stack: ExitStack) -> Any:
     return stack.enter_context(
         (builder.master(settings.master) if settings.master else builder).getOrCreate()
     )
+
+
+def _connected(stack: ExitStack) -> Any:
+    """A Spark Connect session whose server answers."""
+    from pyspark.errors import PySparkException
+    from pyspark.sql import SparkSession
+    from pyspark.sql.connect.client.retries import DefaultPolicy
+
+    session: Any = SparkSession.builder.getOrCreate()
+    stack.callback(session.stop)
+    # By default, the client tries a wrong address for ten minutes without a word.
+    session.client.set_retry_policies([])
+    try:
+        _ = session.version
+    except PySparkException as error:
+        cause = " ".join(str(error).split())[:400]
+        raise InputError(f"Cannot reach Spark Connect ({cause}). Check {REMOTE}.") from None
+    session.client.set_retry_policies([DefaultPolicy()])
+    return session
 
 
 def _parts(session: Any, frame: Any, inputs: Inputs) -> Any:
@@ -153,9 +185,9 @@ def _parts(session: Any, frame: Any, inputs: Inputs) -> Any:
         return frame.mapInArrow(lambda batches: to_parts(read_rows(batches)), PARTS)
 
     files = len(inputs.files)
-    tasks = min(
-        files, max(session.sparkContext.defaultParallelism, inputs.rows_estimate // TASK_ROWS)
-    )
+    classic = hasattr(session, "sparkContext")
+    parallelism = session.sparkContext.defaultParallelism if classic else CONNECT_TASKS
+    tasks = min(files, max(parallelism, inputs.rows_estimate // TASK_ROWS))
 
     def read_files(batches: Iterator[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
         return inputs.batches(
