@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import json
 import os
 import shlex
@@ -327,7 +328,8 @@ def main() -> None:
     # Imports make many objects and no garbage: looking for it takes a tenth of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console's encoding may lack a character.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="hailmap")
     except InputError as error:
