@@ -17,9 +17,9 @@ from hailmap.reading.formats.table import Table, not_empty
 from hailmap.reading.layout.by_name import named_roles, require
 from hailmap.reading.layout.position_columns import axis_order
 from hailmap.reading.osm import PBF, read_pbf
+from hailmap.reading.parse.names import role_of
 from hailmap.reading.parse.positions import LON_FIRST, in_wgs84, on_the_globe, pairs
 from hailmap.reading.parse.values import as_degrees, as_text
-from hailmap.reading.parse.vocabulary import role_of
 from hailmap.settings import Classing, Format
 
 POI = pl.Schema({"lat": pl.Float64, "lon": pl.Float64, "name": pl.String, "category": pl.String})

@@ -8,7 +8,7 @@ import polars as pl
 
 from hailmap import limits
 from hailmap.errors import InputError
-from hailmap.reading.parse.vocabulary import role_of
+from hailmap.reading.parse.names import role_of
 
 SAMPLE_ROWS = 1000
 TOP_ROWS = 60

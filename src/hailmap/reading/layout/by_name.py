@@ -2,10 +2,15 @@
 
 from collections.abc import Collection
 
+import polars as pl
+
 from hailmap.errors import InputError
-from hailmap.reading.formats.table import Table, label
+from hailmap.reading.formats.table import Table, label, title
+from hailmap.reading.parse.names import COORDINATES, DATUMS, Meaning, datum_of, meaning_of, role_of
+from hailmap.reading.parse.positions import PAIR
 from hailmap.reading.parse.schemas import Roles
-from hailmap.reading.parse.vocabulary import plain, role_of
+from hailmap.reading.parse.values import as_text, most
+from hailmap.reading.parse.vocabulary import plain
 
 POINT_ROLES = ("time", "lat", "lon", "position", "date")
 JOB_ROLES = ("job_type", "booked")
@@ -24,6 +29,16 @@ TRIP_ROLES = (
 )
 ALL_ROLES = tuple(dict.fromkeys(FIX_ROLES + TRIP_ROLES))
 ABSENT = "none"
+SHAPES = {
+    "time": r"\d:\d\d|\d{9}",
+    "lat": r"\d[.,]\d|\d{6}|^0$",
+    "lon": r"\d[.,]\d|\d{6}|^0$",
+    "position": PAIR,
+    "duration": r"^\d{1,7}([.,]\d+)?$",
+    "distance": r"\d",
+    "fare": r"\d",
+}
+"""What most cells must look like, in a column whose name leaves some doubt."""
 
 
 def given_roles(table: Table, option: str | None) -> Roles:
@@ -52,19 +67,98 @@ def given_roles(table: Table, option: str | None) -> Roles:
 def named_roles(table: Table, wanted: Collection[str], given: Roles | None = None) -> Roles:
     """The `given` roles, and those others of the `wanted` that the header names."""
     given = given or {}
-    found: dict[str, list[tuple[int, str]]] = {}
+    found: dict[str, dict[str, Meaning]] = {}
     for column, name in zip(table.sample.columns, table.header or (), strict=False):
-        role, rank = role_of(name) or ("", 0)
-        if role in wanted and role not in given and column not in given.values():
-            found.setdefault(role, []).append((rank, column))
+        meaning = meaning_of(name)
+        if not meaning or meaning.role not in wanted:
+            continue
+        free = meaning.role not in given and column not in given.values()
+        if free and (not meaning.doubtful or _could_hold(table.sample[column], meaning.role)):
+            found.setdefault(meaning.role, {})[column] = meaning
+    _keep_one_datum(table, found, given)
     roles = {}
-    for role, columns in found.items():
-        (rank, best), *others = sorted(columns)
-        for other_rank, other in others:
-            if other_rank == rank and not table.sample[best].equals(table.sample[other]):
-                raise undecided(table, role, [best, other])
-        roles[role] = best
+    for role, meanings in found.items():
+        likeliest = min(meanings.values())
+        best, *tied = (column for column, meaning in meanings.items() if meaning == likeliest)
+        rivals = [column for column in tied if not _same(table.sample, role, best, column)]
+        if not rivals:
+            roles[role] = best
+        elif not (likeliest.doubtful and role in POINT_ROLES):
+            # Two such latitudes may be a trip's two ends, which their values can show.
+            raise undecided(table, role, [best, *rivals])
     return roles | {role: column for role, column in given.items() if role in wanted}
+
+
+def named_datum(
+    table: Table, roles: Roles, given: str | None, option: str = "--datum"
+) -> str | None:
+    """The datum of the coordinates among `roles`: by their names, or else the one `given`.
+
+    Raises:
+        InputError: If the names disagree with each other, or with the `option` that gave a datum.
+    """
+    columns = _coordinates(roles)
+    named = {datum_of(title(table, column)) for column in columns}
+    if named <= {None}:
+        return given
+    shown = " and ".join(label(table, column) for column in columns)
+    datums = {datum or given for datum in named}
+    if len(datums) > 1:
+        raise InputError(
+            f"{table.name}: {shown} do not name the same datum. Choose columns of one datum, or "
+            f"give {option} for those that name none."
+        )
+    (datum,) = datums
+    # The option may describe another pair of columns, whose names have no datum.
+    unnamed = any(_is_coordinate(role_of(n) or "") and not datum_of(n) for n in table.header or ())
+    if given and given != datum and not unnamed:
+        raise InputError(
+            f"{table.name}: {option} is {given}, but {shown} are named as {datum}. "
+            "Leave the option out, or rename the columns."
+        )
+    return datum
+
+
+def _is_coordinate(role: str) -> bool:
+    return role.rpartition("_")[2] in COORDINATES
+
+
+def _coordinates(roles: Roles) -> list[str]:
+    return [column for role, column in roles.items() if _is_coordinate(role) and column != ABSENT]
+
+
+def _keep_one_datum(table: Table, found: dict[str, dict[str, Meaning]], given: Roles) -> None:
+    """Where a coordinate has columns in several datums, leave in `found` those of one.
+
+    That is the datum of the user's columns, or else the one that has most of the coordinates.
+    """
+    datums = {
+        role: {column: datum_of(title(table, column)) for column in columns}
+        for role, columns in found.items()
+        if _is_coordinate(role)
+    }
+    choices = [datum_of(title(table, column)) for column in _coordinates(given)] or [*DATUMS, None]
+    best = max(choices, key=lambda datum: sum(datum in own.values() for own in datums.values()))
+    for role, own in datums.items():
+        if best in own.values():
+            found[role] = {c: meaning for c, meaning in found[role].items() if own[c] == best}
+
+
+def _could_hold(cells: pl.Series, role: str) -> bool:
+    """Whether the values bear out a name that leaves some doubt."""
+    if role in ("time", "date"):
+        return False  # too many names end so, and the values alone find a time
+    pattern = SHAPES.get(role.rpartition("_")[2])
+    return not pattern or most(as_text(cells).drop_nulls().str.contains(pattern))
+
+
+def _same(sample: pl.DataFrame, role: str, first: str, second: str) -> bool:
+    """Whether two columns would give the same result. IDs need only group the rows alike."""
+    if sample[first].equals(sample[second]):
+        return True
+    pairs = sample.select(first, second).n_unique()
+    one_to_one = pairs == sample[first].n_unique() == sample[second].n_unique()
+    return role in ("driver", "order") and one_to_one
 
 
 def require(table: Table, roles: Roles, needs: Collection[str], option: bool = True) -> None:

@@ -5,12 +5,13 @@ import polars as pl
 from hailmap.errors import InputError
 from hailmap.reading.formats.table import Table, label, title
 from hailmap.reading.layout.by_name import ABSENT, named_roles, undecided
+from hailmap.reading.parse.names import role_of
 from hailmap.reading.parse.positions import PAIR, POLYLINE
 from hailmap.reading.parse.schemas import Roles
 from hailmap.reading.parse.statuses import STATUS_WORDS, status_key
 from hailmap.reading.parse.times import EARLIEST_S, LATEST_S, read_times, with_dates
 from hailmap.reading.parse.values import as_degrees, as_number, as_text, most
-from hailmap.reading.parse.vocabulary import plain, role_of
+from hailmap.reading.parse.vocabulary import plain
 
 TAXI_LATITUDES = (-60, 72)
 CITY_DEGREES = 2

@@ -14,6 +14,7 @@ from hailmap.reading.layout.by_name import (
     FIX_ROLES,
     TRIP_ROLES,
     given_roles,
+    named_datum,
     named_roles,
     require,
 )
@@ -27,10 +28,10 @@ from hailmap.reading.layout.time_columns import (
     time_column,
 )
 from hailmap.reading.layout.units import are_rounded, duration_unit_s
+from hailmap.reading.parse.names import role_of
 from hailmap.reading.parse.schemas import Roles, fix_evidence
 from hailmap.reading.parse.statuses import StatusCodes
 from hailmap.reading.parse.values import as_number, as_text, decimal_mark, most
-from hailmap.reading.parse.vocabulary import role_of
 from hailmap.settings import Reading
 
 SAMPLED_TABLES = 4
@@ -39,7 +40,7 @@ SAMPLED_TABLES = 4
 
 def looks_like_data(table: Table) -> bool:
     """Whether the header names positions or times, or many rows hold two long numbers."""
-    named = {found[0] for name in table.header or () if (found := role_of(name))}
+    named = set(map(role_of, table.header or ()))
     if named & {"lat", "lon", "start_lat", "start_lon", "start_time", "start_zone"} or (
         "time" in named and named & {"occupied", "polyline"}
     ):
@@ -101,7 +102,7 @@ def draft_layout(group: list[Table], settings: Reading) -> Layout:
         duration_unit_s=unit_s,
         step_s=step_s,
         axis_order=axis_order(table, roles, settings.axis_order or known.get("axis_order")),
-        datum=settings.datum or known.get("datum", WGS84),
+        datum=named_datum(table, roles, settings.datum) or known.get("datum", WGS84),
     )
 
 

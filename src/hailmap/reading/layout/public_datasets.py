@@ -6,10 +6,11 @@ from typing import Any
 
 from hailmap.reading.formats.table import Table
 from hailmap.reading.layout.by_value import content_of, median_degrees
+from hailmap.reading.parse.names import role_of
 from hailmap.reading.parse.positions import read_positions
 from hailmap.reading.parse.schemas import Roles
 from hailmap.reading.parse.values import as_text, most
-from hailmap.reading.parse.vocabulary import KNOWN_LAYOUTS, role_of
+from hailmap.reading.parse.vocabulary import KNOWN_LAYOUTS
 
 CONTENTS = {
     "time": "time",
@@ -39,9 +40,9 @@ def _roles(table: Table, known: dict[str, Any]) -> Roles:
     if table.header and "within" not in known:
         return {}  # too little is known of its values to tell it from another fleet's
     named = {
-        found[0]: column
+        role: column
         for column, name in zip(table.sample.columns, table.header or (), strict=False)
-        if (found := role_of(name))
+        if (role := role_of(name))
     }
     if usual.keys() <= named.keys():
         return {role: named[role] for role in usual}

@@ -16,10 +16,10 @@ from hailmap.geo.timezones import checked_timezone
 from hailmap.geo.zone_rules import offsets_s
 from hailmap.reading.formats.table import Table, label, title
 from hailmap.reading.layout.by_value import content_of
+from hailmap.reading.parse.names import words_of
 from hailmap.reading.parse.schemas import Roles
 from hailmap.reading.parse.times import DATE_ORDERS, numeric_dates, read_times, with_dates
 from hailmap.reading.parse.values import as_text, most
-from hailmap.reading.parse.vocabulary import words_of
 from hailmap.settings import Format
 
 DAY = r"((?:19|20)\d\d)[-_./年]?(\d\d)[-_./月]?(\d\d)"

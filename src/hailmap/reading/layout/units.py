@@ -8,10 +8,11 @@ from hailmap.errors import InputError
 from hailmap.geo.clock import DAY_S
 from hailmap.geo.distance import distance_m
 from hailmap.reading.formats.table import Table, label, title
+from hailmap.reading.parse.names import words_of
 from hailmap.reading.parse.schemas import Roles
 from hailmap.reading.parse.times import DATE_ORDERS, read_times, with_dates
 from hailmap.reading.parse.values import as_number, as_text, most
-from hailmap.reading.parse.vocabulary import UNITS_M, UNITS_S, words_of
+from hailmap.reading.parse.vocabulary import UNITS_M, UNITS_S
 from hailmap.settings import Content
 
 ENDS = ("start_lat", "start_lon", "end_lat", "end_lon")
