@@ -203,13 +203,18 @@ class NoPickup(Polygons):
     no_pickup: File = local(None, "A vector file of zones where pick-ups are forbidden.")
 
 
-class Learning(NoPickup, AreaSize, Classing):
+class Holidays(Options):
+    """Which days are days off."""
+
+    country: str | None = local(
+        None, "Whose weekend and holidays count: 'US' or 'US-CA'. Default: from the positions."
+    )
+
+
+class Learning(Holidays, NoPickup, AreaSize, Classing):
     """How the model is built."""
 
     days: int | None = training(None, "Learn from only the last so many days.", (1, 10_000))
-    country: str | None = local(
-        None, "Whose holidays count: 'US' or 'US-CA'. Default: from the time zone."
-    )
     tariff: Converted[Tariff | None, str | Sequence[float]] = local(
         None,
         "Fares as 'base,per_km,per_min'. Default: recorded fares, else occupied minutes.",
@@ -242,7 +247,7 @@ class Preparing(Extraction, AreaSize):
     after_gap: bool = reading(False, "Go on after a day or more without data.")
 
 
-class Inspecting(Classing, Extraction):
+class Inspecting(Holidays, Classing, Extraction):
     """All settings of an inspection."""
 
 

@@ -38,6 +38,8 @@ def summary_lines(model: ModelParts) -> list[str]:
 
     facts = summary(model)
     lines = [DATA_LINE, *([POI_LINE] if "pois" in facts else []), SIZE_LINE]
+    if "days_off" in facts:
+        lines.append("Days off: {days_off}")
     if "small_fleet" in facts:
         lines.append(SMALL_FLEET_LINE)
     return [*account(facts), *(line.format_map(facts) for line in lines)]

@@ -38,6 +38,8 @@ def findings(found: Inspection) -> Iterator[str]:
     if found.days:
         missing = _some(found.missing_days, MISSING_DAYS) or "none"
         yield f"Days: {found.days[0]} to {found.days[-1]}. Missing: {missing}"
+    if found.days_off:
+        yield f"Days off: {found.days_off}"
     if found.interval_s is not None:
         yield f"Sampling interval: {found.interval_s} s (median)"
     if found.trips:

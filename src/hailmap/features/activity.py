@@ -21,6 +21,7 @@ from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
 from hailmap.settings import Preparing, Settings
 from hailmap.trips.checks import BOOKED_TRIP, check_sound
+from hailmap.trips.days_off import fleet_clock
 from hailmap.trips.engines.job import open_job
 from hailmap.trips.stretches import Stretches, in_order
 from hailmap.trips.tally import Tally
@@ -171,4 +172,5 @@ def read_activity(
         job.run(partial(summarise, tiling, clock, job.inputs.rows_estimate, detail), progress)
     )
     check_sound(job.inputs.name, job.tally, tables.get("trips"))
+    clock = fleet_clock(clock.timezone, settings.country, tables["trips"])
     return Activity(tiling, clock, job.tally, **tables).last_days(settings.days)

@@ -49,6 +49,7 @@ from hailmap.reading.inputs import Inputs, open_inputs
 from hailmap.settings import Preparing, Settings
 from hailmap.signatures import on_source_and_folder
 from hailmap.trips.checks import check_sound, nothing_left
+from hailmap.trips.days_off import fleet_clock
 from hailmap.trips.engines.local import read_into, summarise_store
 from hailmap.trips.engines.partition import BucketStore, bucket_count, partition, temporary_store
 from hailmap.trips.extent import Extent
@@ -131,6 +132,7 @@ def read_prepared(source: Any, settings: Settings) -> Activity:
     start_s = clock.midnight(first)
     tally = Tally.of(one.model_dump() for one in index.additions if one.last_s > start_s)
     check_sound(str(folder), tally, tables.get("trips"))
+    clock = fleet_clock(clock.timezone, settings.country, tables["trips"])
     return Activity(tiling, clock, tally, **tables).last_days(settings.days)
 
 

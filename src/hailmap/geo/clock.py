@@ -38,6 +38,8 @@ class Clock:
     first_day: int
     rest_days: Bools
     """From `first_day` on. Its first and last weeks have no holidays, and repeat beyond it."""
+    country: str | None = None
+    """Whose days off they are. A model keeps this among its facts."""
 
     @property
     def zone(self) -> ZoneInfo:

@@ -21,6 +21,7 @@ from hailmap.features.city import City
 from hailmap.features.exposure import exposure
 from hailmap.features.points import point_task
 from hailmap.features.prepared_days import is_prepared, read_prepared
+from hailmap.geo.holidays import days_off_in_words
 from hailmap.geo.shapes import read_polygons
 from hailmap.geo.slots import SLOTS, slot_sums
 from hailmap.learning.map_info import learn_map_info, named_polygons
@@ -189,10 +190,13 @@ def fit_points(city: City, settings: Settings, progress: Progress = silent) -> P
 
 def _facts(city: City, settings: Settings) -> dict[str, Any]:
     activity, tally, time = city.activity, city.activity.tally, city.task.pickups.time
+    clock = activity.clock
+    first, last = (datetime.fromtimestamp(at, clock.zone) for at in (time.min(), time.max()))
     facts = {
         "hailmap": version("hailmap"),
-        "first_pickup": datetime.fromtimestamp(time.min(), activity.clock.zone).isoformat(),
-        "last_pickup": datetime.fromtimestamp(time.max(), activity.clock.zone).isoformat(),
+        "first_pickup": first.isoformat(),
+        "last_pickup": last.isoformat(),
+        "days_off": days_off_in_words(clock.country, first.date(), last.date()),
         **tally.summary(),
         "trips": activity.trips.height,
         "searches": activity.searches.height,

@@ -16,6 +16,7 @@ from hailmap.atomic_write import replacing
 from hailmap.config import config_text
 from hailmap.geo.clock import OFFSET_STEP_S
 from hailmap.geo.distance import in_space
+from hailmap.geo.holidays import days_off_in_words
 from hailmap.progress import Progress, silent
 from hailmap.reading import osm
 from hailmap.reading.as_options import Group, as_tables, groups_of
@@ -27,6 +28,7 @@ from hailmap.reading.poi_classes import classified
 from hailmap.reading.pois import read_pois
 from hailmap.settings import Content, Inspecting
 from hailmap.signatures import on_source_and_pois
+from hailmap.trips.days_off import fleet_clock
 from hailmap.trips.engines.job import open_job
 from hailmap.trips.stretches import Stretches
 from hailmap.trips.tally import Tally
@@ -62,6 +64,8 @@ class Inspection:
     searches: int
     days: list[date]
     """The local days with a pick-up or a track."""
+    days_off: str | None
+    """The weekend, and whose holidays count. None without trips."""
     interval_s: int | None
     """The median time between a cab's fixes."""
     pickups_by_hour: list[int]
@@ -93,12 +97,14 @@ def inspect(
     hours: Counter[int] = Counter()
     intervals: Counter[int] = Counter()
     days: set[date] = set()
+    middles = []
     searches = near = 0
     for bucket in job.run(_timed, progress):
         starts = wall_clock(bucket.trips["start_time"], inputs.timezone)
         hours.update(_counts(starts.dt.hour()))
         days.update(starts.dt.date().unique())
         searches += bucket.searches.height
+        middles.append(bucket.trips.select("start_lat", "start_lon").median())
         if bucket.legs is not None:
             quarters, leg_s, count = bucket.legs.collect()
             for seconds, legs in zip(leg_s, count, strict=True):
@@ -107,6 +113,10 @@ def inspect(
         if tree is not None:
             pickups = in_space(*position(bucket.trips, "start_"))
             near += int(np.isfinite(tree.query(pickups, distance_upper_bound=NEAR_M)[0]).sum())
+    days_off = None
+    if hours:
+        clock = fleet_clock(inputs.timezone, settings.country, pl.concat(middles))
+        days_off = days_off_in_words(clock.country, min(days), max(days))
     coverage = None
     if records is not None and places is not None:
         share = near / hours.total() if hours else None
@@ -123,6 +133,7 @@ def inspect(
         trips=hours.total(),
         searches=searches,
         days=sorted(days),
+        days_off=days_off,
         interval_s=_median(intervals),
         pickups_by_hour=[hours[hour] for hour in range(24)],
         pois=coverage,
