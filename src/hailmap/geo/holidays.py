@@ -14,7 +14,7 @@ from hailmap.geo.clock import Clock, day_number
 from hailmap.geo.timezones import country_of
 
 YEARS = range(2000, 2051)
-MOST_REGIONS = 0.6
+MOST_REGIONS = 2 / 3
 """A holiday that this share of a country's regions keep counts for the whole country."""
 
 
