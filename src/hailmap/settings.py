@@ -245,6 +245,9 @@ class Preparing(Extraction, AreaSize):
     """All settings of preparing days."""
 
     after_gap: bool = reading(False, "Go on after a day or more without data.")
+    late_days: int = reading(
+        7, "Take in rows that come up to so many days late. Their fixes are kept as long.", (0, 366)
+    )
 
 
 class Inspecting(Holidays, Classing, Extraction):

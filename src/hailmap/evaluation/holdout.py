@@ -17,7 +17,6 @@ from hailmap.geo.clock import day_number
 from hailmap.reading.parse.positions import position
 
 LATER_SHARE = 0.4
-SPILL_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Holdout:
     @classmethod
     def of(cls, city: City, cut: str | None = None, later_share: float = LATER_SHARE) -> "Holdout":
         """Split at `cut`, an ISO date, or else before the last `later_share` of the days."""
-        activity, days = city.activity, _days(city)
+        activity, days = city.activity, city.activity.full_days
         day = int(days[-max(1, round(len(days) * later_share))])
         try:
             day = day_number(date.fromisoformat(cut)) if cut else day
@@ -52,7 +51,7 @@ class Holdout:
         cls, city: City, cut: str | None, seed: int, later_share: float = LATER_SHARE
     ) -> "Holdout":
         """As `of`, but a single day is split into two halves of its cabs. It needs the paths."""
-        days = _days(city)
+        days = city.activity.full_days
         if cut or len(days) > 1:
             return cls.of(city, cut, later_share)
         drivers = city.activity.trips["driver"].unique().cast(pl.String).sort().to_numpy()
@@ -81,14 +80,6 @@ class Holdout:
     def driver_numbers(self) -> Ints:
         """The number by which scorers of the earlier days know each query's driver."""
         return self.earlier.driver_numbers(self.searches["driver"])
-
-
-def _days(city: City) -> Ints:
-    """The local days with trips, but for those into which a few trips only spill over."""
-    days, trips = np.unique(
-        city.activity.clock.day(city.activity.trips["start_time"].to_numpy()), return_counts=True
-    )
-    return days[trips >= SPILL_SHARE * trips.max()]
 
 
 def of_drivers(activity: Activity, drivers: list[str]) -> Activity:

@@ -10,9 +10,10 @@ from typing import Self
 import polars as pl
 from polars import col
 
+from hailmap.arrays import Ints
 from hailmap.errors import InputError
 from hailmap.features import movement
-from hailmap.geo.clock import Clock
+from hailmap.geo.clock import HOUR_S, Clock
 from hailmap.geo.grid import Grid
 from hailmap.geo.hexagons import Hexagons
 from hailmap.geo.holidays import city_clock
@@ -20,6 +21,7 @@ from hailmap.geo.tiling import Tiling
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
 from hailmap.settings import Preparing, Settings
+from hailmap.trips.bulk import bulk_span_s, full_days
 from hailmap.trips.checks import BOOKED_TRIP, check_sound
 from hailmap.trips.days_off import fleet_clock
 from hailmap.trips.engines.job import open_job
@@ -79,17 +81,38 @@ class Activity:
             traffic=self.traffic.filter(col("day").is_between(first, stop, "left")),
         )
 
+    @property
+    def full_days(self) -> Ints:
+        """The local days that hold the bulk of the trips, in order."""
+        return full_days(self.clock.day(self.trips["start_time"].to_numpy()))
+
     def last_days(self, count: int | None) -> Self:
-        """Only so many days up to that of the last pick-up, or all of them for None."""
-        if count is None:
+        """Only so many days up to the last full one, or all of them for None."""
+        return self.days(first_of_last_days(self.full_days, count)) if count else self
+
+    def without_strays(self) -> Self:
+        """Set aside, and count, what is dated before or after the bulk of the trips.
+
+        Whatever is then measured from the first or last date is measured from the bulk.
+        """
+        if self.trips.is_empty():
             return self
-        last = self.clock.day(self.trips["start_time"].top_k(1).to_numpy()).item()
-        return self.days(first=first_of_last_days(last, count))
+        first_s, last_s = bulk_span_s(self.trips["start_time"].to_numpy(), self.clock)
+        stray_trip = ~col("start_time").is_between(first_s, last_s)
+        # A search may end in a trip that the data cuts off, a little outside those that it holds.
+        stray_search = ~col("end_time").is_between(first_s - HOUR_S, last_s + HOUR_S)
+        trips = self.tally.set_aside(self.trips, {"trip on a stray date": stray_trip})
+        searches = self.tally.set_aside(self.searches, {"search on a stray date": stray_search})
+        start_s, end_s = searches.select(col("start_time").min(), col("end_time").max()).row(0)
+        vacancy = self.vacancy.filter(
+            col("time") + HOUR_S > pl.lit(start_s), col("time") <= pl.lit(end_s)
+        )
+        return replace(self, trips=trips, searches=searches, vacancy=vacancy)
 
 
-def first_of_last_days(last: int, count: int | None) -> int:
-    """The first of `count` days that end on the day `last`, or day 0 for None."""
-    return 0 if count is None else last - count + 1
+def first_of_last_days(full: Ints, count: int) -> int:
+    """The first of `count` days that end on the last of the `full` days, and day 0 at the least."""
+    return max(int(full.max(initial=0)) - count + 1, 0)
 
 
 def summarise(
@@ -173,4 +196,5 @@ def read_activity(
     )
     check_sound(job.inputs.name, job.tally, tables.get("trips"))
     clock = fleet_clock(clock.timezone, settings.country, tables["trips"])
-    return Activity(tiling, clock, job.tally, **tables).last_days(settings.days)
+    activity = Activity(tiling, clock, job.tally, **tables)
+    return activity.last_days(settings.days).without_strays()

@@ -9,10 +9,12 @@ from polars import col
 
 from hailmap.arrays import Bools, Floats, Ints
 from hailmap.features.activity import Activity
+from hailmap.features.task import is_later
 from hailmap.geo.areas import Areas
 from hailmap.geo.clock import HOUR_S, Clock
 from hailmap.geo.slots import SLOT_SUMS, WEEK_HOURS
 from hailmap.reading.parse.positions import position
+from hailmap.trips.bulk import full_days
 
 SLICE_ROWS = 1_000_000
 """Rows are worked on so many at a time, which bounds memory."""
@@ -37,6 +39,17 @@ class Exposure:
     def days(self) -> Ints:
         """The days that the data covers."""
         return np.flatnonzero(self.hours_by_day.any(1))
+
+    @cached_property
+    def full_days(self) -> Ints:
+        """Those that hold the bulk of the fares, unlike one that the data ends early in."""
+        return full_days(self.day[self.fares > 0])
+
+    @cached_property
+    def later(self) -> Bools:
+        """Which of `days` are for validation: the last full ones, and any after them."""
+        full = self.full_days
+        return self.days >= full[is_later(full, full)][0]
 
     def week_table(self, values: Floats, day_weight: Floats) -> Floats:
         """Week hours x areas: the sum of a value of the rows, each weighted by its day."""

@@ -1,25 +1,27 @@
 """A folder of prepared days, so that a weekly rebuild reads each day's traces only once.
 
-What lies before `settled_s` is final. The last hours are open, as the next day may continue their
-trips: their rows are carried over, and their tables are made again by the next addition. Files are
-never changed, and the index that lists them is replaced last, so an interrupted addition
-has no effect.
+Time is cut into periods, one for each addition, and each period has its own tables. What lies
+before `settled_s` is final. Later periods are open: their rows are carried, and their tables are
+made again when an addition brings rows for them. Files are never changed, and the index that lists
+them is replaced last, so an interrupted addition has no effect.
 """
 
 import os
-import secrets
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 from filelock import FileLock
 from polars import col
 
+from hailmap.arrays import Ints
 from hailmap.errors import InputError
 from hailmap.features.activity import (
     Activity,
@@ -30,6 +32,13 @@ from hailmap.features.activity import (
     regular_tiling,
     summarise,
 )
+from hailmap.features.carried_rows import (
+    KnownRows,
+    carry,
+    drop_carried,
+    read_carried,
+    upgrade_carried,
+)
 from hailmap.features.prepared_index import (
     INDEX,
     Addition,
@@ -37,25 +46,28 @@ from hailmap.features.prepared_index import (
     Index,
     StoredExtent,
     StoredTiling,
+    read_file,
     read_index,
     stored_cleaning,
+    write_file,
 )
 from hailmap.geo.clock import DAY_S, HOUR_S, Clock
 from hailmap.geo.holidays import city_clock
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
-from hailmap.reading.formats.write import write_table
 from hailmap.reading.inputs import Inputs, open_inputs
 from hailmap.settings import Preparing, Settings
 from hailmap.signatures import on_source_and_folder
+from hailmap.trips.bulk import full_days
 from hailmap.trips.checks import check_sound, nothing_left
 from hailmap.trips.days_off import fleet_clock
 from hailmap.trips.engines.local import read_into, summarise_store
 from hailmap.trips.engines.partition import BucketStore, bucket_count, partition, temporary_store
-from hailmap.trips.extent import Extent
+from hailmap.trips.extent import Dates, Extent
 from hailmap.trips.tally import ALWAYS, CARRIED, TIME, Tally, Window
 
 TOO_EARLY = "before the prepared days"
+REPEATED = "prepared already"
 TABLES = ("trips", "searches", "vacancy", "traffic", "streets")
 """The tables that are read. A folder may hold others."""
 
@@ -76,7 +88,7 @@ def is_prepared(source: Input) -> bool:
 def prepare(
     source: Input, folder: str | os.PathLike[str], *, progress: Progress = silent, **options: Any
 ) -> Tally:
-    """Add the days that follow those in `folder`. The options are those of `Preparing`."""
+    """Add the next days, or late rows, to `folder`. The options are those of `Preparing`."""
     settings, folder = Preparing.of(options), Path(folder)
     if settings.zones or settings.engine != "local":
         raise InputError(
@@ -88,27 +100,30 @@ def prepare(
             source, replace(settings, timezone=index.timezone) if index else settings
         )
         tally = Tally(skipped=inputs.skipped, encodings=inputs.encodings)
-        tests = {TOO_EARLY: index.settled_s > TIME} if index else None
-        counter = read_into(store, inputs, tally, progress, tests)
+        with temporary_store(settings.temp_dir) as new:
+            counter = read_into(new, inputs, tally, progress)
+            if not tally.kept:
+                raise nothing_left(inputs.name, tally)
+            if index:
+                counter.known_days = range(index.extent.first_s // DAY_S, index.last_s // DAY_S + 1)
+                _check_continues(inputs.name, index, counter.dates(), tally, settings)
+                upgrade_carried(folder, index, inputs)
+            else:
+                index = _new_index(inputs, counter.extent(), settings)
+            first_s = _gather(store, new, counter.extent(), folder, index, settings, tally)
         _check_rows(inputs.name, folder, tally)
-        extent = counter.extent()
-        if index:
-            _check_continues(inputs.name, index.additions[-1], extent, tally, settings)
-            store.add(
-                partition(_carried(folder, index, inputs), bucket_count(inputs.rows_estimate))
-            )
-            extent = index.extent.with_stray_days(extent.stray_days)
-        else:
-            index = _new_index(inputs, extent, settings)
+        index.extent.first_s = min(index.extent.first_s, first_s)
 
-        settled_s = max(index.settled_s, counter.bulk_end_s() - settings.context_s)
-        settling = Window(index.settled_s, settled_s)
-        days = _new_days(folder, store, inputs, extent, settings, settling, tally, progress)
-        index.days = [day for day in index.days if day.final] + list(days)
-        index.settled_s = settled_s
-        index.carried = list(_write_carried(folder, store, settled_s - settings.context_s))
-        index.order_hash = "blake2b"
-        index.additions.append(Addition(last_s=settled_s + settings.context_s, **tally.summary()))
+        dates = counter.dates()
+        open_s = dates.main_end_s - settings.context_s
+        late_s = open_s - settings.late_days * DAY_S
+        # Only an addition of more than the late days needs a cut where those begin.
+        cuts = {late_s, open_s} if late_s > first_s else {open_s}
+        for period in _reopen(index, first_s - settings.context_s, cuts):
+            _add_period(folder, index, store, period, settings, tally, progress)
+        _settle(folder, index, store, index.period_of(late_s), settings)
+        summary = tally.summary() | {"set_aside": {}}
+        index.additions.append(Addition(last_s=dates.end_s, **summary))
         index.write(folder)
         _delete_unlisted(folder, index)
     return tally
@@ -120,44 +135,82 @@ def read_prepared(source: Any, settings: Settings) -> Activity:
     tiling = regular_tiling(settings)
     index = read_index(folder, settings)
     clock = city_clock(index.timezone, settings.country)
-    last = max((day.day for day in index.days if day.table == "trips"), default=0)
-    first = first_of_last_days(last, settings.days)
+    first = first_of_last_days(_full_days(folder, index), settings.days) if settings.days else 0
     parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
     for day in reversed(index.days):
         # One file of each table is read in any case, for its columns.
         if day.table in TABLES and (day.day >= first or day.table not in parts):
-            rows = _read(folder, day.file)
+            rows = read_file(folder, day.file)
             parts[day.table].append(rows if day.day >= first else rows.clear())
     tables = join_summaries([{name: pl.concat(parts[name], how="diagonal") for name in parts}])
     start_s = clock.midnight(first)
     tally = Tally.of(one.model_dump() for one in index.additions if one.last_s > start_s)
+    for stop_s, counts in index.set_aside.items():
+        if stop_s > start_s:
+            tally.stretches.update(counts)
     check_sound(str(folder), tally, tables.get("trips"))
     clock = fleet_clock(clock.timezone, settings.country, tables["trips"])
-    return Activity(tiling, clock, tally, **tables).last_days(settings.days)
+    activity = Activity(tiling, clock, tally, **tables)
+    return (activity.days(first) if settings.days else activity).without_strays()
+
+
+def _full_days(folder: Path, index: Index) -> Ints:
+    """The full days among those that the user has not deleted, by their files' numbers of trips."""
+    files = [day for day in index.days if day.table == "trips" and (folder / day.file).exists()]
+    trips = [read_file(folder, day.file, pl.len()).item() for day in files]
+    return full_days(np.array([day.day for day in files], int), np.array(trips, int))
+
+
+def _gather(
+    store: BucketStore,
+    new: BucketStore,
+    extent: Extent,
+    folder: Path,
+    index: Index,
+    settings: Preparing,
+    tally: Tally,
+) -> int:
+    """Fill `store` with the `new` rows that the folder lacks, and the carried rows around them.
+
+    Returns the time before which no new row lies.
+    """
+    earliest_s = max(index.settled_s, index.extent.first_s - settings.late_days * DAY_S)
+    first_s = max(extent.first_s, earliest_s)
+    known = KnownRows(read_carried(folder, index, first_s))
+    tests = {"stray date": extent.is_stray(TIME), TOO_EARLY: earliest_s > TIME}
+    unknown = (
+        tally.reject(rows, tests | {REPEATED: known.holds(rows)})
+        for key in new.rows
+        for rows in new.frames(key)
+    )
+    start_s = index.period_of(first_s - settings.context_s) - settings.context_s
+    size = new.rows.total() + sum(map(len, read_carried(folder, index, start_s)))
+    store.add(partition(chain(read_carried(folder, index, start_s), unknown), bucket_count(size)))
+    return first_s
 
 
 def _check_rows(name: str, folder: Path, tally: Tally) -> None:
-    """Refuse an addition whose rows are mostly too early, or all rejected."""
-    if tally.rejected[TOO_EARLY] > tally.kept:
+    """Refuse an addition that brings nothing new, or whose rows are mostly too early."""
+    if tally.rejected[TOO_EARLY] > tally.kept + tally.rejected[REPEATED]:
         raise InputError(
-            f"{name}: most rows are from before the end of {folder}. Add days in order, "
-            "and each once; to change an earlier day, prepare a new folder."
+            f"{name}: most rows are from days that are final in {folder}. Add days in order, or "
+            "within --late-days; to change an earlier day, prepare a new folder."
         )
     if not tally.kept:
-        raise nothing_left(name, tally)
+        raise InputError(f"{name}: is in {folder} already. Add days in order, and each once.")
 
 
 def _check_continues(
-    name: str, last: Addition, extent: Extent, tally: Tally, settings: Preparing
+    name: str, index: Index, dates: Dates, tally: Tally, settings: Preparing
 ) -> None:
     """Refuse an addition that skips a day or has lost its status, as none can be taken back."""
-    gap_s = extent.first_s - last.last_s
+    gap_s = dates.start_s - index.last_s
     if gap_s > DAY_S and not settings.after_gap:
         raise InputError(
             f"{name}: starts about {gap_s // HOUR_S} hours after the prepared days end, and a "
-            "skipped day cannot be added later. Add that first, or give --after-gap."
+            "skipped day can be added only within --late-days. Add that first, or give --after-gap."
         )
-    if "stay" in tally.evidence and "stay" not in last.evidence:
+    if "stay" in tally.evidence and "stay" not in index.additions[-1].evidence:
         raise InputError(f"{name}: has no status, unlike the prepared days. Export it again.")
 
 
@@ -170,58 +223,50 @@ def _new_index(inputs: Inputs, extent: Extent, settings: Preparing) -> Index:
     )
 
 
-def _carried(folder: Path, index: Index, inputs: Inputs) -> Iterator[pl.DataFrame]:
-    """The rows that the last addition left open, with order IDs that match those of `inputs`."""
-    migrating = index.order_hash == "polars"
-    hashes = _format_1_orders(inputs) if migrating else {}
-    for name in index.carried:
-        rows = _read(folder, name)
-        if "occupied" in rows:  # Format 1 knew only two statuses.
-            rows = rows.cast({"occupied": pl.UInt8}).rename({"occupied": "status"})
-        yield (
-            rows.with_columns(col("order").replace(hashes)) if hashes and "order" in rows else rows
-        )
+def _reopen(index: Index, start_s: int, cuts: set[int]) -> list[Window]:
+    """Take the periods from `start_s` on off the index, and return them, the last one cut anew."""
+    start_s = index.period_of(start_s)
+    starts = [one for one in index.periods() if one >= start_s]
+    starts += sorted(cut for cut in cuts if cut > starts[-1])
+    index.days = [day for day in index.days if day.final or index.start_s(day) < start_s]
+    return list(map(Window, starts, [*starts[1:], ALWAYS.stop_s]))
 
 
-def _format_1_orders(inputs: Inputs) -> dict[int, int]:
-    """For each order in the inputs, the hash of its ID in format 1, and the present one.
-
-    Batches keep only the present hash, so they are read again with the order's ID as the driver.
-    """
-    files = []
-    for file in inputs.files:
-        if file.layout.evidence == "order":
-            roles = file.layout.roles | {"driver": file.layout.roles["order"]}
-            files.append(replace(file, layout=replace(file.layout, columns=tuple(roles.items()))))
-    hashes: dict[int, int] = {}
-    for batch in replace(inputs, files=files).batches() if files else []:
-        orders = batch.filter(col("order") != 0).unique("order")
-        hashes.update(orders.select(col("driver").hash() | 1, "order").rows())
-    return hashes
-
-
-def _new_days(
+def _add_period(
     folder: Path,
+    index: Index,
     store: BucketStore,
-    inputs: Inputs,
-    extent: Extent,
+    period: Window,
     settings: Preparing,
-    settling: Window,
     tally: Tally,
     progress: Progress,
-) -> Iterator[DayFile]:
-    """Write the tables of the time that now becomes final, and then of the open hours after it."""
-    clock = city_clock(inputs.timezone)
-    to_tables = partial(
-        summarise, regular_tiling(settings), clock, inputs.rows_estimate, Detail.DAYS
-    )
-    for final, window in ((True, settling), (False, Window(settling.stop_s, ALWAYS.stop_s))):
-        counted = Tally()
-        summaries = summarise_store(store, extent, settings, to_tables, counted, progress, window)
-        yield from _write_days(folder, join_summaries(summaries), clock, final)
-        if not final:
-            counted.stretches.clear()  # They are counted when they become final.
-        tally.add(counted)
+) -> None:
+    """Write the tables of what begins in a period, and list them in the index."""
+    clock, extent, counted = city_clock(index.timezone), index.extent.as_extent(), Tally()
+    to_tables = partial(summarise, regular_tiling(settings), clock, store.rows.total(), Detail.DAYS)
+    summaries = summarise_store(store, extent, settings, to_tables, counted, progress, period)
+    index.days += _write_days(folder, join_summaries(summaries), clock, period.start_s)
+    if period.stop_s == ALWAYS.stop_s:
+        counted.stretches.clear()  # The next addition may continue them.
+    else:
+        earlier = Counter(index.set_aside.get(period.stop_s, {}))
+        index.set_aside[period.stop_s] = dict(counted.stretches)
+        counted.stretches -= earlier
+    tally.add(counted)
+
+
+def _settle(
+    folder: Path, index: Index, store: BucketStore, settled_s: int, settings: Preparing
+) -> None:
+    """Make the periods before `settled_s` final, and carry the rows that the others need."""
+    for day in index.days:
+        day.final = day.final or index.start_s(day) < settled_s
+    index.settled_s = settled_s
+    start_s = settled_s - settings.context_s
+    drop_carried(index, start_s)
+    for key in store.rows:
+        new = (rows.filter(start_s <= TIME, col("file") != CARRIED) for rows in store.frames(key))
+        carry(folder, index, pl.concat(new, how="diagonal"))
 
 
 def _delete_unlisted(folder: Path, index: Index) -> None:
@@ -231,23 +276,8 @@ def _delete_unlisted(folder: Path, index: Index) -> None:
             path.unlink()
 
 
-def _read(folder: Path, name: str) -> pl.DataFrame:
-    try:
-        return pl.read_parquet(folder / name, glob=False)
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise InputError(
-            f"{folder / name}: missing or damaged. Restore it, or prepare a new folder."
-        ) from error
-
-
-def _write(folder: Path, group: str, name: str, rows: pl.DataFrame) -> str:
-    path = f"{group}/{name}-{secrets.token_hex(4)}.hailmap.parquet"
-    write_table(rows, folder / path)
-    return path
-
-
-def _write_days(folder: Path, tables: Tables, clock: Clock, final: bool) -> Iterator[DayFile]:
-    """Write each table as a file for each local day."""
+def _write_days(folder: Path, tables: Tables, clock: Clock, period_s: int) -> Iterator[DayFile]:
+    """Write each table of a period as a file for each local day."""
     last = 0
     for name, rows in tables.items():
         days: Any = last  # The streets have no time, and go with the last day.
@@ -259,14 +289,5 @@ def _write_days(folder: Path, tables: Tables, clock: Clock, final: bool) -> Iter
         for (day,), part in (parts or {(last,): rows}).items():
             last = max(last, day)
             group = str(date(1970, 1, 1) + timedelta(day)) if day else "none"
-            yield DayFile(table=name, day=day, file=_write(folder, group, name, part), final=final)
-
-
-def _write_carried(folder: Path, store: BucketStore, start_s: int) -> Iterator[str]:
-    """Write the rows from `start_s` on, for the next addition. Yields the files' names."""
-    for key in store.rows:
-        rows = pl.concat(
-            (frame.filter(start_s <= TIME) for frame in store.frames(key)), how="diagonal"
-        )
-        if rows.height:
-            yield _write(folder, "carried", key, rows.with_columns(file=pl.lit(CARRIED, pl.UInt32)))
+            file = write_file(folder, group, name, part)
+            yield DayFile(table=name, day=day, file=file, final=False, period_s=period_s)

@@ -1,4 +1,4 @@
-"""The index of a folder of prepared days: its format, and the migration from format 1.
+"""The index of a folder of prepared days: its format, its files, and the migration from format 1.
 
 The names of these models' fields are the format. They are copied to and from the code's own
 classes one by one, so that a rename there leaves stored folders readable. Further keys, tables and
@@ -6,13 +6,16 @@ columns need no new version, if a reader can do without them.
 """
 
 import json
+import secrets
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from hailmap.atomic_write import replacing
 from hailmap.errors import InputError
+from hailmap.reading.formats.write import write_table
 from hailmap.settings import Cleaning, Preparing, Settings
 from hailmap.trips.extent import Extent
 
@@ -62,11 +65,12 @@ class StoredExtent(Stored):
             box=extent.box,
         )
 
-    def with_stray_days(self, stray_days: list[int]) -> Extent:
+    def as_extent(self) -> Extent:
+        """It has no stray days, as each addition rejects its own rows of those."""
         return Extent(
             lat=self.lat,
             lon=self.lon,
-            stray_days=stray_days,
+            stray_days=[],
             first_s=self.first_s,
             time_step_s=self.time_step_s,
             only_orders=self.only_orders,
@@ -75,12 +79,14 @@ class StoredExtent(Stored):
 
 
 class DayFile(Stored):
-    """One table's rows of one local day. The next addition replaces those that are not final."""
+    """One table's rows of one local day. An addition may replace those that are not final."""
 
     table: str
     day: int
     file: str
     final: bool
+    period_s: int | None = None
+    """When its period begins. Earlier releases had one open period, from `settled_s` on."""
 
 
 class Addition(Stored):
@@ -104,14 +110,53 @@ class Index(Stored):
     """What begins before this is final."""
     days: list[DayFile] = []
     carried: list[str] = []
-    """The files of the last hours' rows, which the next addition reads again."""
+    """The files of the open periods' rows, which later additions read again."""
+    carried_until_s: dict[str, int] = {}
+    """The time of each such file's last row. Earlier releases did not note it."""
+    set_aside: dict[int, dict[str, int]] = {}
+    """The stretches that were set aside in each period, by its end. Earlier releases counted them
+    in the additions."""
     order_hash: Literal["blake2b", "polars"] = "blake2b"
     """How the carried rows' order IDs are hashed. Only format 1 used Polars."""
     additions: list[Addition] = []
 
+    @property
+    def last_s(self) -> int:
+        """About when the bulk of the data ends."""
+        return max(addition.last_s for addition in self.additions)
+
+    def start_s(self, day: DayFile) -> int:
+        """When the period of a file that is not final begins."""
+        return self.settled_s if day.period_s is None else day.period_s
+
+    def periods(self) -> list[int]:
+        """When each open period begins, in order."""
+        return sorted({self.settled_s, *(self.start_s(day) for day in self.days if not day.final)})
+
+    def period_of(self, time_s: int) -> int:
+        """When the open period that holds a time begins, or the first if the time is final."""
+        return max((start for start in self.periods() if start <= time_s), default=self.settled_s)
+
     def write(self, folder: Path) -> None:
         with replacing(folder / INDEX) as file:
             file.write(self.model_dump_json(indent=1).encode())
+
+
+def read_file(folder: Path, name: str, columns: pl.Expr | str = "*") -> pl.DataFrame:
+    """Read a file that the index lists."""
+    try:
+        return pl.scan_parquet(folder / name, glob=False).select(columns).collect()
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise InputError(
+            f"{folder / name}: missing or damaged. Restore it, or prepare a new folder."
+        ) from error
+
+
+def write_file(folder: Path, group: str, name: str, rows: pl.DataFrame) -> str:
+    """Write a file under a new name, and return that name for the index."""
+    path = f"{group}/{name}-{secrets.token_hex(4)}.hailmap.parquet"
+    write_table(rows, folder / path)
+    return path
 
 
 def stored_cleaning(settings: Cleaning) -> dict[str, int | float]:

@@ -9,7 +9,6 @@ from scipy.special import xlogy
 from hailmap.arrays import Floats, Ints
 from hailmap.features.exposure import Exposure
 from hailmap.features.pooling import SHARP, Pools
-from hailmap.features.task import is_later
 from hailmap.geo.slots import SLOT_OF_WEEK_HOUR, SLOT_SUMS, SLOT_WEIGHTS, WEEK_WEIGHTS
 
 PRIORS = (30, 10, 90)
@@ -49,9 +48,10 @@ class History:
     pools: Pools
 
     def weights(self, days: Ints, smoothing: Smoothing) -> Floats:
-        """By day since 1970: 1 for the last of `days`, less for earlier ones, 0 for others."""
+        """By day since 1970: 1 from the last full one of `days`, less before, 0 for others."""
         weight = np.zeros(len(self.rows.hours_by_day))
-        weight[days] = 0.5 ** ((days.max() - days) / smoothing.half_life_days)
+        last = np.intersect1d(days, self.rows.full_days).max(initial=days.min())
+        weight[days] = 0.5 ** ((last - days).clip(0) / smoothing.half_life_days)
         return weight
 
     def observed(self, days: Ints) -> tuple[Floats, Floats]:
@@ -85,9 +85,9 @@ class History:
     def chosen_smoothing(self) -> Smoothing:
         """The prior, and then the half-life, that best forecast the last days from the others."""
         days, best = self.rows.days, Smoothing()
-        if len(days) < MIN_DAYS:
+        if len(self.rows.full_days) < MIN_DAYS:
             return best
-        later = is_later(days, days)
+        later = self.rows.later
         fares, hours = self.observed(days[later])
 
         def error(smoothing: Smoothing) -> float:

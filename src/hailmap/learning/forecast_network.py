@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hailmap.arrays import Floats, Ints
-from hailmap.features.task import Task, is_later
+from hailmap.features.task import Task
 from hailmap.geo.slots import KIND_OF_WEEK_HOUR, SLOT_OF_WEEK_HOUR, WEEK_HOURS, hour_of
 from hailmap.learning.forecast import MIN_DAYS, History, Pooled, Smoothing
 from hailmap.models.deepfm.examples import Examples, TrainingSet
@@ -44,9 +44,9 @@ def network_forecast(
     """Week hours x areas: pick-ups an hour. With too few days, the pooled table stands alone."""
     days, rng = history.rows.days, np.random.default_rng(settings.seed)
     pooled = history.pooled(history.rows.fares, days, smoothing)
-    if len(days) < MIN_DAYS:
+    if len(history.rows.full_days) < MIN_DAYS:
         return pooled.an_hour
-    later = is_later(days, days)
+    later = history.rows.later
     earlier = _cross_fitted(history, smoothing, days[~later], rng)
     validation = [_cells(history, smoothing, days[~later], days[later], rng)]
     whole = _cross_fitted(history, smoothing, days, rng)

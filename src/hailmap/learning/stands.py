@@ -89,7 +89,7 @@ def learn_stands(city: City, declared: list[DeclaredStand]) -> tuple[Stands, Boo
     """The stands whose waits the data shows, and which searches ended at one."""
     searches, clock = city.activity.searches, city.activity.clock
     start_s, end_s = searches["start_time"].to_numpy(), searches["end_time"].to_numpy()
-    minutes, days = (end_s - start_s) / 60, len(np.unique(clock.day(end_s)))
+    minutes, days = (end_s - start_s) / 60, len(city.activity.full_days)
     areas = entrance_areas(city, declared).tolist()
     queues = [_declared(city, stand, area) for stand, area in zip(declared, areas, strict=True)]
     queues = [queue for queue in queues if queue.timed.sum() >= MIN_QUEUED]

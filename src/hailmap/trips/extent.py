@@ -4,22 +4,23 @@ import math
 import time
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from polars import col
 
-from hailmap.arrays import Ints
+from hailmap.arrays import Bools, Ints
 from hailmap.geo.clock import DAY_S, HOUR_S
 from hailmap.reading.parse.times import EARLIEST_S
+from hailmap.trips.bulk import is_full, is_thin, usual
 
 STRAY_GAP_DAYS = 7
-STRAY_SHARE = 0.05
-"""Days set apart from the rest are stray if they hold less than this share of a usual day."""
+ERA_GAP_DAYS = 3650
+ROLLOVER_DAYS = 1024 * 7
+"""GPS counts weeks in ten bits, so an old receiver's dates are this much too early."""
 PLACES_A_DEGREE = 100
 SAMPLE_ROWS = 50_000
-BULK = 0.99
 OFF_ORDER_SHARE = 0.02
 STRIP = 0.0005
 STRIPS = round(360 / STRIP) + 1
@@ -66,6 +67,16 @@ class Extent:
         return ~inside
 
 
+class Dates(NamedTuple):
+    """When the bulk of some rows lies. Each is the start of an hour."""
+
+    start_s: int
+    end_s: int
+    """The first and last full hour."""
+    main_end_s: int
+    """An end that errs early: it follows on from the median row, with no day missing."""
+
+
 @dataclass
 class ExtentCounter:
     """Counts of rows by time and place, gathered batch by batch."""
@@ -80,6 +91,9 @@ class ExtentCounter:
     places: Counter[int] = field(default_factory=Counter)
     time_step_s: int = 0
     on_order: Counter[bool] = field(default_factory=Counter)
+
+    known_days: range = range(0)
+    """Days since 1970 that earlier data covers, so that they are not stray."""
 
     def add(self, rows: pl.DataFrame, prefix: str) -> None:
         """Count a batch. `prefix` begins the names of its time and position columns."""
@@ -114,30 +128,59 @@ class ExtentCounter:
         }
         self.time_step_s = math.gcd(self.time_step_s, other.time_step_s)
 
-    def bulk_end_s(self) -> int:
-        """The start of the last hour of data, were it not for a few rows with a wrong clock."""
+    def _by_hour(self) -> tuple[Ints, Ints, Bools]:
+        """The hours that have rows, the number of rows in each, and whether its day is stray."""
         hours, rows = np.array(sorted(self.hours.items())).T
-        return int(hours[rows.cumsum().searchsorted(BULK * rows.sum())]) * HOUR_S
+        days, day = np.unique(hours // 24, return_inverse=True)
+        stray = _is_stray(days, np.bincount(day, rows).astype(np.int64))
+        return hours, rows, (stray & ~np.isin(days, self.known_days))[day]
+
+    def dates(self) -> Dates:
+        """When the rows that were counted lie, were it not for those with a wrong clock."""
+        hours, rows, stray = self._by_hour()
+        hours, rows = hours[~stray], rows[~stray]
+        full = is_full(rows)
+        time_s, rows = HOUR_S * hours[full], rows[full]
+        run = _runs(time_s, DAY_S)
+        main = run == run[rows.cumsum().searchsorted(rows.sum() / 2)]
+        # A cab that is a day ahead fills some of the next day's hours, but only thinly in all.
+        rows_after = rows[main][::-1].cumsum()[::-1]
+        day_rows = min(24 * usual(rows[main]), rows_after[0])
+        main_end_s = time_s[main][~is_thin(rows_after, day_rows)][-1]
+        return Dates(int(time_s[0]), int(time_s[-1]), int(main_end_s))
 
     def extent(self) -> Extent:
         """Find the bulk of the rows that were counted."""
         row, column = divmod(max(sorted(self.places), key=self.places.__getitem__), 2**16)
-        hours, rows = np.array(sorted(self.hours.items())).T
-        days, day = np.unique(hours // 24, return_inverse=True)
-        rows = np.bincount(day, rows)
-        period = np.cumsum(np.diff(days, prepend=days[0]) > STRAY_GAP_DAYS)
-        busiest = np.zeros(period[-1] + 1)
-        np.maximum.at(busiest, period, rows)
-        stray = busiest[period] < STRAY_SHARE * np.average(rows, weights=rows)
+        hours, _, stray = self._by_hour()
         return Extent(
             lat=(row + 0.5) / PLACES_A_DEGREE - 180,
             lon=(column + 0.5) / PLACES_A_DEGREE - 180,
-            stray_days=days[stray].tolist(),
-            first_s=self.first_s[hours[~stray[day]][0]],
+            stray_days=np.unique(hours[stray] // 24).tolist(),
+            first_s=self.first_s[hours[~stray][0]],
             time_step_s=min(self.time_step_s, HOUR_S),
             only_orders=self.on_order[False] <= OFF_ORDER_SHARE * self.on_order.total(),
             box=(*_edges(self.strips[0]), *_edges(self.strips[1])),
         )
+
+
+def _runs(values: Ints, gap: int) -> Ints:
+    """Number the runs of some sorted values. A step of more than `gap` begins a new run."""
+    return np.cumsum(np.diff(values, prepend=values[0]) > gap)
+
+
+def _is_stray(days: Ints, rows: Ints) -> Bools:
+    """Mark the runs of days that lie apart and are thin, or that no clock in order can give.
+
+    Those are the runs that lie a GPS rollover before other days, and any a decade from most rows.
+    """
+    run = _runs(days, STRAY_GAP_DAYS)
+    believed = np.isin(run, run[~is_thin(rows, usual(rows))])
+    rolled_over = np.isin(days + ROLLOVER_DAYS, days[believed]) & (run < run[believed][-1])
+    believed &= ~np.isin(run, run[rolled_over])
+    era = _runs(days[believed], ERA_GAP_DAYS)
+    believed[np.flatnonzero(believed)] = era == np.bincount(era, rows[believed]).argmax()
+    return ~believed
 
 
 def _edges(strips: Counter[int]) -> tuple[float, float]:

@@ -101,7 +101,8 @@ class Tally:
     def count_without_drop_off(self, trips: pl.DataFrame) -> None:
         """Count the trips whose drop-off is unknown."""
         unknown = pl.col("end_time").is_null() | pl.col("end_lat").is_null()
-        self.no_drop_off += trips.select((unknown & self._own(trips)).sum()).item()
+        own = self._own(trips) & (pl.col("file") != CARRIED)
+        self.no_drop_off += trips.select((unknown & own).sum()).item()
 
     def set_aside(self, stretches: pl.DataFrame, tests: dict[str, pl.Expr]) -> pl.DataFrame:
         """Drop the stretches that fail a test, and count them."""

@@ -12,7 +12,6 @@ from hailmap.errors import InputError
 from hailmap.evaluation.drift.changes import find_drift
 from hailmap.evaluation.drift.sections import PICKUPS, VACANT_HOURS, as_results, sections
 from hailmap.evaluation.drift.tables import Periods
-from hailmap.evaluation.holdout import SPILL_SHARE
 from hailmap.evaluation.report import Report
 from hailmap.features.activity import Activity, Detail, read_activity
 from hailmap.features.prepared_days import is_prepared, read_prepared
@@ -29,6 +28,8 @@ from hailmap.signatures import on_model_and_source
 REBUILD_SHARE = 0.015
 """A model should be rebuilt if it has this share of all pick-ups in the wrong place or time."""
 MIN_PICKUPS = 200
+SEEN_SHARE = 0.05
+"""Up to this share of the trips may be from before the model's last pick-up."""
 
 
 @dataclass(frozen=True)
@@ -121,9 +122,9 @@ def _unseen(model: Model, activity: Activity) -> Activity:
     if (model.areas.at(*position(activity.trips, "start_")) >= 0).mean() < 0.5:
         raise InputError("Most pick-ups lie outside the model's areas. Give this city's model.")
     new = activity.trips.filter(pl.col("start_time") > model.last_pickup_s)
-    if new.height < (1 - SPILL_SHARE) * activity.trips.height:
-        later_days = model.clock.day(new["start_time"].to_numpy()) - _last_day(model)
-        option = f", as with --days {later_days.max()}" if later_days.any() else ""
+    if new.height < (1 - SEEN_SHARE) * activity.trips.height:
+        later_days = activity.full_days[-1] - _last_day(model)
+        option = f", as with --days {later_days}" if later_days > 0 else ""
         raise InputError(
             f"The model learned from days up to {np.datetime64(_last_day(model), 'D')}, so only "
             f"later days can check it. Give those alone{option}."

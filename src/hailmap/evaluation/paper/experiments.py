@@ -103,8 +103,7 @@ def _plan(settings: Evaluating) -> list[tuple[str, str]]:
 
 def _holdout(city: City, cut: str | None) -> Holdout | None:
     """The cut in time, or None if the data has no searches on later days."""
-    days = city.task.pickups.day
-    if city.activity.searches.is_empty() or (not cut and days.min() == days.max()):
+    if city.activity.searches.is_empty() or (not cut and len(city.activity.full_days) == 1):
         return None
     holdout = Holdout.of(city, cut)
     return holdout if holdout.searches.height else None

@@ -132,7 +132,7 @@ def queue_sites(activity: Activity, plane: Plane) -> Positions:
         KDTree(as_xy(ends)).query_ball_point(as_xy(queued), QUEUE_SITE_M, return_length=True)
         for ends in (end, queued)
     )
-    days = len(np.unique(activity.clock.day(searches["end_time"].to_numpy())))
+    days = len(activity.full_days)
     return queued[queued_fares >= np.maximum(QUEUE_SHARE * fares, QUEUE_FARES_A_DAY * days)]
 
 

@@ -132,17 +132,11 @@ def summarise_locally(
 
 
 def read_into(
-    store: BucketStore,
-    inputs: Inputs,
-    tally: Tally,
-    progress: Progress,
-    tests: dict[str, pl.Expr] | None = None,
+    store: BucketStore, inputs: Inputs, tally: Tally, progress: Progress
 ) -> ExtentCounter:
-    """Read, screen and partition all rows. Those that fail any of `tests` are rejected too."""
+    """Read, screen and partition all rows."""
     counter = ExtentCounter()
     batches = screen(_read_ahead(inputs.batches(progress)), tally, counter)
-    if tests:
-        batches = (tally.reject(batch, tests) for batch in batches)
     store.add(partition(batches, bucket_count(inputs.rows_estimate)))
     return counter
 
