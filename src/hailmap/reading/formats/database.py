@@ -15,6 +15,7 @@ import polars as pl
 
 from hailmap.errors import InputError
 from hailmap.reading.formats.frame import FrameTable
+from hailmap.reading.formats.nested import flattened
 from hailmap.reading.formats.sources import Input, Item
 from hailmap.reading.formats.table import Table, column_numbers
 
@@ -75,7 +76,7 @@ def open_databases(urls: list[str], query: str | None, temp_dir: str | None) -> 
         raise InputError(f'{database_name(urls[0])}: give --query, as in "SELECT * FROM fixes".')
     if not find_spec("adbc_driver_postgresql"):
         raise InputError("PostgreSQL needs its extra: pip install '.[postgres]' in the project.")
-    return [_copied(url, query, temp_dir) for url in urls]
+    return [flattened(_copied(url, query, temp_dir)) for url in urls]
 
 
 def _copied(url: str, query: str, temp_dir: str | None) -> Table:

@@ -2,6 +2,7 @@
 
 import glob
 import io
+import json
 import os
 import re
 import zipfile
@@ -120,15 +121,32 @@ def _frame(item: Any) -> pl.LazyFrame:
         )
     if any(name is not None and name not in item.columns for name in item.index.names):
         item = item.reset_index()
-    # Arrow refuses an object column of mixed types.
-    mixed = {name: "string" for name, dtype in item.dtypes.items() if dtype == "object"}
+    item = _without_objects(item)
     # Polars knows no zone such as '+05:30'.
     zoned = {
         name: f"datetime64[{dtype.unit}, Etc/UTC]"
         for name, dtype in item.dtypes.items()
         if isinstance(zone := getattr(dtype, "tz", None), timezone) and zone != UTC
     }
-    return pl.from_pandas(item.astype(mixed | zoned)).lazy()
+    return pl.from_pandas(item.astype(zoned)).lazy()
+
+
+def _without_objects(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """A pandas frame with geometries as WKB, and other objects as text, as they may be mixed."""
+    import pandas as pd
+
+    plain = pd.DataFrame(frame, copy=True)
+    for name, dtype in frame.dtypes.items():
+        if dtype.name == "geometry":
+            shapes = frame[name].to_crs(4326) if frame[name].crs else frame[name]
+            plain[name] = shapes.to_wkb().astype("binary[pyarrow]")
+        elif dtype == "object":
+            plain[name] = frame[name].map(_as_text, na_action="ignore").astype("string")
+    return plain
+
+
+def _as_text(cell: Any) -> str:
+    return json.dumps(cell, default=str) if isinstance(cell, dict | list | tuple) else str(cell)
 
 
 def _files(path: Path) -> list[Path]:

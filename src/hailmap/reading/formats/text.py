@@ -14,13 +14,11 @@ import polars as pl
 from hailmap import limits
 from hailmap.errors import InputError
 from hailmap.reading.formats.csv_block import read_block, standard_quoting
-from hailmap.reading.formats.dialect import find_encoding, find_separator
+from hailmap.reading.formats.dialect import find_separator
 from hailmap.reading.formats.sources import HEAD_BYTES, Source, check_unpacked
 from hailmap.reading.formats.table import (
-    NO_POSITIONS,
     SAMPLE_ROWS,
     TOP_ROWS,
-    NoTableError,
     check_width,
     column_numbers,
     find_header,
@@ -40,11 +38,13 @@ BOM = "\ufeff"
 class TextTable:
     """A text file. `separators` remembers what was found in files that start alike."""
 
-    def __init__(self, source: Source, settings: Format, separators: dict[str, str]) -> None:
+    def __init__(
+        self, source: Source, encoding: str, settings: Format, separators: dict[str, str]
+    ) -> None:
         self.name = source.name
         self.source = replace(source, head=b"")  # a fleet may have ten thousand files
-        self.encoding = find_encoding(source.head, settings.encoding)
-        lines = _whole_lines(source.head, self.encoding)
+        self.encoding = encoding
+        lines = whole_lines(source.head, self.encoding)
         top = list(islice(filter(str.strip, lines), TOP_ROWS))
         if not top:
             raise no_rows(None)
@@ -62,8 +62,6 @@ class TextTable:
         if header and not body and len(rows) == len(lines):
             raise no_rows(header)
         self.width = max(len(header or ()), mode(map(len, body or [[""]])))
-        if self.width > limits.COLUMNS and top[0].startswith(("{", "[", "<")):  # JSON or XML
-            raise NoTableError(NO_POSITIONS)
         check_width(self.name, self.width)
         self.header = (*header, *[""] * (self.width - len(header))) if header else None
         self.skip = starts[first]
@@ -73,52 +71,60 @@ class TextTable:
     @cached_property
     def sample(self) -> pl.DataFrame:
         with self.source.open() as stream:
-            lines = _whole_lines(stream.read(HEAD_BYTES), self.encoding)
+            lines = whole_lines(stream.read(HEAD_BYTES), self.encoding)
         text = "".join(lines[self.skip : self.skip + SAMPLE_ROWS])
         cells = read_block(text, self.separator, self.width, column_numbers(self.width))
         return not_empty(tidy(cells, self.header)).drop("line")
 
     def chunks(self, columns: Collection[str], numeric: Collection[str]) -> Iterator[pl.DataFrame]:
-        line, size, previous = self.skip + 1, 0, ""
-        for block in self._blocks():
-            line += previous.count("\n")
-            size += len(block)
-            check_unpacked(self.name, size, self.source.most_bytes)
-            self._check_line_lengths(block, line)
+        for line, block in text_blocks(self.source, self.encoding, self.skip):
             cells = read_block(block, self.separator, self.width, list(columns))
             numbers = {name: _numbers_if_all_are(cells[name]) for name in numeric}
             cells = pl.DataFrame(cells.to_dict() | numbers | {"line": cells["line"] + line})
             yield tidy(cells, self.header)
-            previous = block
-
-    def _blocks(self) -> Iterator[str]:
-        """The text below the header, in blocks that end with a record."""
-        longest = limits.LINE_BYTES + 1
-        with self.source.open() as raw, io.TextIOWrapper(raw, self.encoding, UNDECODED) as text:
-            for _ in range(self.skip):
-                text.readline(longest)
-            while block := text.read(BLOCK_CHARACTERS):
-                parts = [block, text.readline(longest)]
-                quotes = sum(part.count('"') for part in parts if '"' in part)
-                while quotes % 2 and len(parts) < CELL_LINES:
-                    parts.append(text.readline(longest))
-                    quotes += parts[-1].count('"')
-                yield "".join(parts).replace(BOM, "")  # files joined end to end have one each
-
-    def _check_line_lengths(self, block: str, first_line: int) -> None:
-        start = 0
-        while len(block) - start > limits.LINE_BYTES:
-            end = block.rfind("\n", start, start + limits.LINE_BYTES + 1)
-            if end < 0:
-                line = first_line + block.count("\n", 0, start)
-                raise InputError(
-                    f"{self.name}: line {line} is over {limits.LINE_BYTES:,} bytes long. "
-                    "Check the file for damage, and that each record is on a line of its own."
-                )
-            start = end + 1
 
 
-def _whole_lines(head: bytes, encoding: str) -> list[str]:
+def text_blocks(source: Source, encoding: str, skip: int = 0) -> Iterator[tuple[int, str]]:
+    """The text after `skip` lines, in blocks that end with a record, each with its first line."""
+    line, size, previous = skip + 1, 0, ""
+    for block in _blocks(source, encoding, skip):
+        line += previous.count("\n")
+        size += len(block)
+        check_unpacked(source.name, size, source.most_bytes)
+        _check_line_lengths(source.name, block, line)
+        yield line, block
+        previous = block
+
+
+def _blocks(source: Source, encoding: str, skip: int) -> Iterator[str]:
+    longest = limits.LINE_BYTES + 1
+    with source.open() as raw, io.TextIOWrapper(raw, encoding, UNDECODED) as text:
+        for _ in range(skip):
+            text.readline(longest)
+        while block := text.read(BLOCK_CHARACTERS):
+            parts = [block, text.readline(longest)]
+            quotes = sum(part.count('"') for part in parts if '"' in part)
+            while quotes % 2 and len(parts) < CELL_LINES:
+                parts.append(text.readline(longest))
+                quotes += parts[-1].count('"')
+            yield "".join(parts).replace(BOM, "")  # files joined end to end have one each
+
+
+def _check_line_lengths(name: str, block: str, first_line: int) -> None:
+    start = 0
+    while len(block) - start > limits.LINE_BYTES:
+        end = block.rfind("\n", start, start + limits.LINE_BYTES + 1)
+        if end < 0:
+            line = first_line + block.count("\n", 0, start)
+            raise InputError(
+                f"{name}: line {line} is over {limits.LINE_BYTES:,} bytes long. "
+                "Check the file for damage, and that each record is on a line of its own."
+            )
+        start = end + 1
+
+
+def whole_lines(head: bytes, encoding: str) -> list[str]:
+    """The lines of a file's first bytes, without a last one that was cut."""
     text = head.decode(encoding, UNDECODED).replace(BOM, "")
     lines = io.StringIO(text, newline=None).readlines()
     return lines[:-1] if len(head) == HEAD_BYTES and len(lines) > 1 else lines

@@ -121,7 +121,9 @@ class RolesByValue:
                 self.assign("start_position", cells[:1])
                 self.assign("end_position", cells[1:])
         if not self.roles.keys() & {"start_lat", "start_position"}:
-            self.assign("polyline", self.unassigned("polyline"))
+            geometries = named_roles(self.table, ["position"], self.roles).values()
+            lines = [c for c in geometries if content_of(self.sample[c]) == "polyline"]
+            self.assign("polyline", self.unassigned("polyline") or lines)
         if not self.roles.keys() & {"start_time", "time"} and len(times) == 1:
             self.assign("start_time", times)
         if (

@@ -62,9 +62,11 @@ def axis_order(table: Table, roles: Roles, given: str | None, remedy: str = REME
     role = next((role for role in roles if role.endswith(("position", "polyline"))), None)
     if role is None:
         return None
+    column = roles[role]
+    if table.sample[column].dtype == pl.Binary:  # a geometry, whose format fixes the order
+        return LON_FIRST
     if given:
         return given
-    column = roles[role]
     cells, name = table.sample[column], plain(title(table, column))
     if "lat" in name and (lon := max(name.find("lon"), name.find("lng"))) >= 0:
         return LAT_FIRST if name.find("lat") < lon else LON_FIRST

@@ -12,8 +12,16 @@ FORMULA = r"('*[=+\-@\t\r])"
 
 
 def as_text(cells: pl.Series) -> pl.Series:
-    """Text as it is, and 17 or 17.0 as '17'."""
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+    """Text as it is, and 17 or 17.0 as '17'. A geometry in WKB becomes WKT."""
+    if cells.dtype == pl.Binary:
+        import shapely
+
+        shapes = shapely.from_wkb(cells.to_numpy(), on_invalid="ignore")
+        single = shapely.get_num_geometries(shapes) == 1
+        shapes[single] = shapely.get_geometry(shapes[single], 0)
+        texts = shapely.to_wkt(shapes, rounding_precision=-1, output_dimension=2)
+        return pl.Series(cells.name, texts.tolist(), pl.String)
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration):
         return pl.Series(cells.name, [None] * len(cells), pl.String)
     if not cells.dtype.is_float():
         return cells.cast(pl.String)

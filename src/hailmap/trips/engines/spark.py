@@ -21,7 +21,7 @@ import pyarrow as pa
 from hailmap.errors import InputError
 from hailmap.progress import Progress
 from hailmap.reading.formats.database import database_name, split_databases
-from hailmap.reading.formats.frame import FrameTable
+from hailmap.reading.formats.derived import with_rows
 from hailmap.reading.formats.table import SAMPLE_ROWS
 from hailmap.reading.inputs import Inputs, open_inputs
 from hailmap.settings import Extraction
@@ -179,7 +179,7 @@ def _parts(session: Any, frame: Any, inputs: Inputs) -> Any:
         def read_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
             (file,) = inputs.files
             for batch in filter(len, batches):
-                table = FrameTable(file.name, pl.DataFrame(batch).lazy(), file.table.header)
+                table = with_rows(file.table, pl.DataFrame(batch).lazy())
                 yield from replace(inputs, files=[replace(file, table=table)]).batches()
 
         return frame.mapInArrow(lambda batches: to_parts(read_rows(batches)), PARTS)
