@@ -121,7 +121,9 @@ class City:
             searches, ["driver", "start_time"], "left", maintain_order="left"
         )
         (from_lat, from_lon), ends = position(begun, "from_"), position(trips, "end_")
-        trip_s, trip_m = (trips.select(length).to_series().to_numpy() for length in (TRIP_S, TRIP_M))
+        trip_s, trip_m = (
+            trips.select(length).to_series().to_numpy() for length in (TRIP_S, TRIP_M)
+        )
         timed = trips["end_time"].is_not_null().to_numpy()
         pickups = Pickups(
             driver=self.driver_numbers(trips["driver"]),

@@ -124,7 +124,9 @@ def streets(tracks: pl.DataFrame | None, trips: pl.DataFrame) -> pl.DataFrame:
 def trip_ends(trips: pl.DataFrame) -> pl.DataFrame:
     """All pick-ups, then all known drop-offs, as `trip` (its row), `driver`, `lat` and `lon`."""
     trips = trips.with_row_index("trip")
-    ends = (trips.select("trip", "driver", lat=f"{e}_lat", lon=f"{e}_lon") for e in ("start", "end"))
+    ends = (
+        trips.select("trip", "driver", lat=f"{e}_lat", lon=f"{e}_lon") for e in ("start", "end")
+    )
     return pl.concat(ends).drop_nulls("lat")
 
 
