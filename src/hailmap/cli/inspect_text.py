@@ -53,6 +53,8 @@ def findings(found: Inspection) -> Iterator[str]:
 
 def _coverage(pois: Coverage) -> Iterator[str]:
     yield f"\n{pois.read:,} POIs, {pois.placed:,} with a position, {pois.classed:,} with a class"
+    for reason, count in sorted(pois.left_out.items()):
+        yield f"{count:,} left out as {reason}"
     if pois.pickups_near is not None:
         yield f"{pois.pickups_near:.0%} of pick-ups have a POI within {NEAR_M} m"
     if pois.unmapped:

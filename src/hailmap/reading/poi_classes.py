@@ -37,8 +37,7 @@ def classify(categories: pl.Series, table: str | None = None) -> pl.Series:
 
     `table` is the path of a file shaped like the packaged table, whose entries it overrides.
     """
-    tables = [PACKAGED_TABLE] if table is None else [Path(table), PACKAGED_TABLE]
-    rules = pl.concat(_rules(path) for path in tables).with_columns(
+    rules = pl.concat(map(_rules, _tables(table))).with_columns(
         precedence=pl.struct("table", "exact", "length").rle_id()
     )
 
@@ -56,6 +55,17 @@ def classify(categories: pl.Series, table: str | None = None) -> pl.Series:
         .unique("category", keep="first")
     )
     return rows.join(best, on="category", how="left", maintain_order="left")["class"]
+
+
+def listed_tags(table: str | None) -> list[tuple[str, str]]:
+    """The key and value of each OpenStreetMap tag that has a class."""
+    names = [name.lower() for path in _tables(table) for name, _ in _entries(path)]
+    pairs = [name.partition("=")[::2] for name in names if "=" in name]
+    return [(key.strip(), value.strip().replace(" ", "_")) for key, value in pairs]
+
+
+def _tables(own: str | None) -> list[Path]:
+    return [PACKAGED_TABLE] if own is None else [Path(own), PACKAGED_TABLE]
 
 
 def _matches(parts: pl.Series, rules: pl.DataFrame) -> pl.DataFrame:

@@ -25,7 +25,7 @@ from hailmap.reading.inputs import Inputs
 from hailmap.reading.parse.daylight_saving import wall_clock
 from hailmap.reading.parse.positions import position
 from hailmap.reading.poi_classes import classified
-from hailmap.reading.pois import read_pois
+from hailmap.reading.pois import kept_pois, read_poi_records
 from hailmap.settings import Content, Inspecting
 from hailmap.signatures import on_source_and_pois
 from hailmap.trips.days_off import fleet_clock
@@ -48,6 +48,8 @@ class Coverage:
     """The share of pick-ups with a POI within `NEAR_M`."""
     unmapped: dict[str, int]
     """The commonest categories without a class."""
+    left_out: dict[str, int]
+    """How many of those that were read are `closed` or `repeated`."""
 
 
 @dataclass(frozen=True)
@@ -89,8 +91,8 @@ def inspect(
 ) -> Inspection:
     """Read and clean everything as `build` would. The options are those of `Inspecting`."""
     settings = Inspecting.of(options)
-    records = None if pois is None else read_pois(pois, settings)
-    places = None if records is None else classified(records, settings.poi_classes)
+    records = None if pois is None else read_poi_records(pois, settings)
+    places = None if records is None else classified(kept_pois(records), settings.poi_classes)
     tree = None if places is None else KDTree(in_space(*position(places)))
     job = open_job(source, settings)
     inputs, tally = job.inputs, job.tally
@@ -121,7 +123,8 @@ def inspect(
     if records is not None and places is not None:
         share = near / hours.total() if hours else None
         classed = places["kind"].count()
-        coverage = Coverage(records.height, places.height, classed, share, _unmapped(places))
+        unmapped, left_out = _unmapped(places), _counts(records["left_out"])
+        coverage = Coverage(records.height, places.height, classed, share, unmapped, left_out)
     return Inspection(
         groups=groups_of(inputs, settings),
         settings=_general(inputs, settings),

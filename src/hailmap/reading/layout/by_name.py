@@ -41,16 +41,16 @@ SHAPES = {
 """What most cells must look like, in a column whose name leaves some doubt."""
 
 
-def given_roles(table: Table, option: str | None) -> Roles:
+def given_roles(table: Table, option: str | None, known: Collection[str] = ALL_ROLES) -> Roles:
     """The roles in `--columns`. One that the user says is missing has the column `ABSENT`."""
     roles = {}
     names = [plain(name) for name in table.header or ()]
     for pair in filter(str.strip, (option or "").split(",")):
         role, _, column = (part.strip() for part in pair.partition("="))
         role = "distance" if role == "distance_m" else role
-        if role not in ALL_ROLES or not column:
+        if role not in known or not column:
             raise InputError(
-                f"--columns has {pair!r}: write ROLE=COLUMN. The roles are {', '.join(ALL_ROLES)}."
+                f"--columns has {pair!r}: write ROLE=COLUMN. The roles are {', '.join(known)}."
             )
         if column in table.sample.columns or column == ABSENT:
             roles[role] = column
