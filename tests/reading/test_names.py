@@ -54,6 +54,8 @@ TRIP_HEADERS = {
     "distance=trip_distance,start_time=start_time,publication_time,fare=actual_cost",
     "nested": "driver=driver.id,driver.rating,start_lat=pickup.location.lat,end_time=dropoff.time,"
     "fare=fare.amount,fare.currency,estimated_pickup_time,time_to_destination",
+    "from and to": "start_time=time_from,end_time=time_to,fare=final_price,distance=hired_km,"
+    "vacant_km,start_position=origin,end_position=destination,source",
     "UTC beside local": "start_time_local,start_time=start_time_utc",
     "Spanish": "driver=id_conductor,start_time=fecha_hora_inicio,end_time=Hora de llegada,"
     "start_lat=latitud_origen,end_lon=longitud_destino,distance=distancia_km,fare=importe_total",
@@ -77,6 +79,9 @@ FIX_HEADERS = {
     "other states": "driver=unit_id,time=ts,gps_status,acc_status,engine_state,time_zone,lat_error",
     "a light": "driver=VehicleID,gpsvalid,lat=lat,lon=lon,vacant=for_hire_light,engine_acc",
     "an empty cab": "driver=cab_no,vacant=is_empty,seats_available,order=trip_uuid",
+    "a state in numbers": "driver=driver_id,driver_uuid,order=order_id,vehicle_status,trip_state",
+    "two unknown ends": "board_lat,board_lon,alight_lat,alight_lon,request_lat",
+    "one unknown prefix": "lat=snapped_lat,lon=snapped_lon,occupied=seat_occupied,birth_date",
     "two pairs": "lon_raw,lat=lat,gps_lon,lon=lng,gps_lat,lat_raw",
 }
 LANGUAGES = [
@@ -137,7 +142,7 @@ def test_fixes_in_other_languages(read, header, vacant, occupied):
     [
         *("driver_rating", "fare_currency", "tip_amount", "request_time", "vehicle_type", "delay"),
         *("platform", "plateau", "pickup_distance", "price_per_km", "is_taxi", "not_empty", "lat1"),
-        *("Fare (estimated)", "payment_status", "city_name", "on", "lat " * 1000, ""),
+        *("Fare (estimated)", "payment_status", "pickup_time_min", "on", "lat " * 1000, ""),
     ],
     ids=lambda name: name[:20],
 )

@@ -6,11 +6,20 @@ import polars as pl
 
 from hailmap.errors import InputError
 from hailmap.reading.formats.table import Table, label, title
-from hailmap.reading.parse.names import COORDINATES, DATUMS, Meaning, datum_of, meaning_of, role_of
+from hailmap.reading.parse.names import (
+    COORDINATES,
+    DATUMS,
+    Meaning,
+    datum_of,
+    looks_like,
+    meaning_of,
+    role_of,
+    says_only_state,
+)
 from hailmap.reading.parse.positions import PAIR
 from hailmap.reading.parse.schemas import Roles
 from hailmap.reading.parse.values import as_text, most
-from hailmap.reading.parse.vocabulary import plain
+from hailmap.reading.parse.vocabulary import STATUSES, plain
 
 POINT_ROLES = ("time", "lat", "lon", "position", "date")
 JOB_ROLES = ("job_type", "booked")
@@ -73,19 +82,16 @@ def named_roles(table: Table, wanted: Collection[str], given: Roles | None = Non
         if not meaning or meaning.role not in wanted:
             continue
         free = meaning.role not in given and column not in given.values()
-        if free and (not meaning.doubtful or _could_hold(table.sample[column], meaning.role)):
+        if free and (not meaning.doubtful or _could_hold(table, column, meaning.role)):
             found.setdefault(meaning.role, {})[column] = meaning
     _keep_one_datum(table, found, given)
     roles = {}
     for role, meanings in found.items():
         likeliest = min(meanings.values())
         best, *tied = (column for column, meaning in meanings.items() if meaning == likeliest)
-        rivals = [column for column in tied if not _same(table.sample, role, best, column)]
-        if not rivals:
-            roles[role] = best
-        elif not (likeliest.doubtful and role in POINT_ROLES):
-            # Two such latitudes may be a trip's two ends, which their values can show.
+        if rivals := [column for column in tied if not _same(table.sample, role, best, column)]:
             raise undecided(table, role, [best, *rivals])
+        roles[role] = best
     return roles | {role: column for role, column in given.items() if role in wanted}
 
 
@@ -144,12 +150,24 @@ def _keep_one_datum(table: Table, found: dict[str, dict[str, Meaning]], given: R
             found[role] = {c: meaning for c, meaning in found[role].items() if own[c] == best}
 
 
-def _could_hold(cells: pl.Series, role: str) -> bool:
-    """Whether the values bear out a name that leaves some doubt."""
+def _could_hold(table: Table, column: str, role: str) -> bool:
+    """Whether the values and the other names bear out a name that leaves some doubt."""
+    name, cells = title(table, column), as_text(table.sample[column]).drop_nulls()
     if role in ("time", "date"):
         return False  # too many names end so, and the values alone find a time
+    if role in POINT_ROLES and _has_namesake(table, name, role):
+        return False  # board_lat and alight_lat are a trip's two ends
+    if role == "occupied" and says_only_state(name):
+        seen = set(map(plain, cells.unique()))
+        return bool(seen & (STATUSES["vacant"] | STATUSES["occupied"]))
     pattern = SHAPES.get(role.rpartition("_")[2])
-    return not pattern or most(as_text(cells).drop_nulls().str.contains(pattern))
+    return not pattern or most(cells.str.contains(pattern))
+
+
+def _has_namesake(table: Table, name: str, role: str) -> bool:
+    """Whether another name looks like this coordinate, in the same datum."""
+    others = (other for other in table.header or () if other != name)
+    return any(looks_like(other, role) and datum_of(other) == datum_of(name) for other in others)
 
 
 def _same(sample: pl.DataFrame, role: str, first: str, second: str) -> bool:

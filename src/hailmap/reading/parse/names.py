@@ -39,6 +39,8 @@ _BESIDE = {
     role: _KINDS["filler"].union(*(_KINDS[kind] for kind in kinds))
     for role, kinds in VOCABULARY["beside"].items()
 }
+_LAST_DURATION = len(_NAMES["duration"])
+_SHORT = set(VOCABULARY["short"])
 _GENERIC = {*map(plain, VOCABULARY["generic"]), *_KINDS["state"], *_KINDS["name"]}
 
 
@@ -77,6 +79,11 @@ def looks_like(name: str, role: str) -> bool:
     return not _NAMES[role].keys().isdisjoint([*words_of(name), *_terms(name)])
 
 
+def says_only_state(name: str) -> bool:
+    """Whether a name speaks of a state without saying which, as 'vehicle_status' does."""
+    return _NAMES["occupied"].keys() & _terms(name) <= _KINDS["state"]
+
+
 def end_of(name: str) -> str | None:
     """'start' or 'end', if a name speaks of one end of a trip."""
     ends = _ends(_terms(name))
@@ -104,10 +111,10 @@ def _meanings(terms: list[str]) -> Iterator[Meaning]:
     """Each role that one of the terms names, and that the others allow."""
     known = set(terms) - _KINDS["filler"]
     if known & _KINDS["trip"] and known & _KINDS["id"] and known <= _KINDS["trip"] | _KINDS["id"]:
-        yield Meaning(False, (0, len(_NAMES["order"]), "trip" not in known), "order")
+        yield Meaning(False, (0, len(_NAMES["order"]), "ride" not in known), "order")
     if terms and known <= _KINDS["end"] and len(ends := _ends(terms)) == 1:
         ((end, rank),) = ends.items()
-        yield Meaning(True, (rank,), f"{end}_position")
+        yield Meaning(True, (rank,), f"{end}_position")  # such as 'origin' alone
     for at, term in enumerate(terms):
         for role in (role for role, names in _NAMES.items() if term in names):
             if meaning := _meaning(role, terms[:at], term, terms[at + 1 :]):
@@ -126,35 +133,43 @@ def _meaning(role: str, before: list[str], term: str, after: list[str]) -> Meani
         return None
     if strange and (term in _GENERIC or any(word.isdigit() for word in strange)):
         return None
-    if strange and role in ("driver", "order") and not _has_id(term, others):
-        return None
-    ends = _ends([*before, *after])
+    has_id = term.endswith("id") or others & _KINDS["id"]
+    if strange and role in ("driver", "order") and not has_id:
+        return None  # preferred_driver, sort_order
+    ends = _ends([*before, *after]) if "end" in VOCABULARY["beside"][role] else {}
     if len(ends) > 1 or (not ends and term in VOCABULARY["only_at_an_end"]):
         return None
 
-    place = _NAMES[role][term]
-    extras = len(others - _KINDS["end"] - _KINDS["datum"])
-    if role in ("lat", "lon"):
-        # Only the other words may decide, so that both columns come from one pair.
-        rank = (extras, 0 if extras else place)
-    elif role == "time":
-        # A time with its date is the more complete, and one in UTC is never repeated in autumn.
-        dated = not others.isdisjoint(_NAMES["date"])
-        rank = (min(place, 1) if dated else place, -1 if others & {"utc", "gmt"} else extras)
-    else:
-        rank = (place, extras)
-
+    rank = _rank(role, term, others)
+    units = others & _KINDS["duration_unit"]
+    if role == "time" and any(UNITS_S[unit] > 1 for unit in units):
+        # Nobody writes a moment in minutes.
+        return None if ends else Meaning(bool(strange), (0, _LAST_DURATION, *rank), "duration")
     if ends:
         ((end, end_rank),) = ends.items()
         return Meaning(bool(strange), (end_rank, *rank), f"{end}_{role}")
     if role == "time" and others & _KINDS["trip"] and not others & _KINDS["date"]:
-        sure = not strange and others & _KINDS["duration_unit"]
-        return Meaning(not sure, (0, len(_NAMES["duration"]), extras), "duration")
-    return Meaning(bool(strange), (0, *rank), role)
+        sure = units and not strange
+        return Meaning(not sure, (0, _LAST_DURATION, *rank), "duration")
+    # A cab or a trip has other states than being hired: vehicle_status, trip_state.
+    any_state = term in _KINDS["state"] and others - _KINDS["state"] - _KINDS["filler"]
+    return Meaning(bool(strange or any_state), (0, *rank), role)
 
 
-def _has_id(term: str, others: set[str]) -> bool:
-    return term.endswith("id") or bool(others & _KINDS["id"])
+def _rank(role: str, term: str, others: set[str]) -> tuple[int, int]:
+    """How sure a name is of its role, lowest first: by its term, then by the fewest other words."""
+    place = _NAMES[role][term]
+    extras = len(others - _KINDS["end"] - _KINDS["datum"])
+    if role in ("lat", "lon"):
+        # Among longer names the spelling must not decide, or the columns of two pairs would mix.
+        return extras, 0 if extras else place
+    if role == "time":
+        # A date makes it as sure as 'datetime'. A time in UTC has no repeated hour.
+        place = min(place, _NAMES["time"]["datetime"]) if others & _KINDS["date"] else place
+        return place, -1 if others & {"utc", "gmt"} else extras
+    if role == "driver" and extras:
+        return place + 1, extras  # driver_uuid comes after driver_id
+    return place, extras
 
 
 def _ends(terms: list[str]) -> dict[str, int]:
@@ -167,7 +182,7 @@ def _terms(name: str) -> list[str]:
     """The entries of the vocabulary in a name, such as 'communityarea', and its unknown words."""
     terms = _split(_written_words(name))
     for at in reversed(range(1, len(terms) - 1)):
-        if terms[at] in _KINDS["link"] and terms[at - 1] not in ("trip", "ride"):
+        if terms[at] in _KINDS["link"] and terms[at - 1] not in _KINDS["trip"]:
             del terms[at]
     return terms
 
@@ -197,7 +212,7 @@ def _split(words: list[str]) -> list[str]:
         for stop in range(start + 1, len(text) + 1):
             piece = text[start:stop]
             whole = start in edges and stop in edges
-            if piece in _KNOWN and (whole or len(piece) > 2 or piece in VOCABULARY["short"]):
+            if piece in _KNOWN and (whole or len(piece) > 2 or piece in _SHORT):
                 way = (unknown, count + 1, [*terms, piece])
             elif next_edge.get(start) == stop:
                 way = (unknown + len(piece), count + 1, [*terms, piece])
