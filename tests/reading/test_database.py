@@ -1,6 +1,8 @@
 import json
 import re
+import signal
 import sys
+import threading
 import traceback
 from datetime import UTC, datetime, timedelta
 
@@ -9,6 +11,7 @@ import pytest
 from adbc_driver_postgresql import dbapi
 from polars.testing import assert_frame_equal
 from postgres_server import PASSWORD, USER, running_server
+from redis_store import eventually
 from typer.testing import CliRunner
 
 import hailmap
@@ -169,6 +172,26 @@ def test_nothing_written_or_printed_holds_the_password(server, tmp_path, monkeyp
     record = manifest([url], None, Judging(query=FIXES))
     assert (record["inputs"], record["settings"]["query"]) == ([{"database": "postgres"}], FIXES)
     assert PASSWORD not in json.dumps(record)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_cancels_the_query(server, stop):
+    def sleeping():
+        query = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+        return first_row(server.url(), query)[0]
+
+    def interrupt():
+        eventually(sleeping)
+        signal.pthread_kill(threading.main_thread().ident, stop)
+
+    before = signal.signal(stop, signal.default_int_handler)
+    threading.Thread(target=interrupt).start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            first_row(server.url(), "SELECT 1 FROM pg_sleep(600)")
+    finally:
+        signal.signal(stop, before)
+    assert not sleeping()
 
 
 def test_other_mistakes_are_named(server, fixes, monkeypatch, tmp_path):

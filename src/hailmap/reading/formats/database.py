@@ -6,8 +6,10 @@ layout may take several passes, and this way all see the same rows and none load
 
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from importlib.util import find_spec
+from itertools import chain
 from tempfile import TemporaryFile, gettempdir
 from typing import Any
 
@@ -20,6 +22,7 @@ from hailmap.reading.formats.sources import Input, Item
 from hailmap.reading.formats.table import Table, column_numbers
 
 BATCH_BYTES = 2**24
+CANCEL_EVERY_S = 0.1
 SCHEME = re.compile(r"postgres(ql)?(\+\w+)?://", re.IGNORECASE)
 """With or without the name of a driver, which SQLAlchemy's URLs have."""
 ADDRESS = re.compile(
@@ -76,38 +79,50 @@ def open_databases(urls: list[str], query: str | None, temp_dir: str | None) -> 
         raise InputError(f'{database_name(urls[0])}: give --query, as in "SELECT * FROM fixes".')
     if not find_spec("adbc_driver_postgresql"):
         raise InputError("PostgreSQL needs its extra: pip install '.[postgres]' in the project.")
-    return [flattened(_copied(url, query, temp_dir)) for url in urls]
+    return [flattened(_open_database(url, query, temp_dir)) for url in urls]
 
 
-def _copied(url: str, query: str, temp_dir: str | None) -> Table:
-    """Copy a query's rows to a file without a name, which is gone however the process ends."""
-    import pyarrow.parquet as pq
+def _open_database(url: str, query: str, temp_dir: str | None) -> Table:
+    """Run a query in a thread, so that Ctrl-C or SIGTERM can cancel it while the server works."""
+    with _read_only_cursor(url) as cursor, ThreadPoolExecutor(1) as pool:
+        result = pool.submit(_result, database_name(url), cursor, query, temp_dir)
+        try:
+            return result.result()
+        finally:
+            while wait([result], CANCEL_EVERY_S).not_done:
+                cursor.adbc_cancel()
 
-    name = database_name(url)
+
+def _result(name: str, cursor: Any, query: str, temp_dir: str | None) -> Table:
     # The line break ends a comment on the query's last line.
     subquery = "({}\n)".format(query.strip().rstrip(";"))
-    with _read_only_cursor(url) as cursor:
-        with _reporting_failure(name):
-            header, types = _columns(cursor, subquery)
-        batches = _batches(name, cursor, subquery, types)
-        first = next(batches, None)
-        if first is None:
-            raise InputError(f"{name}: the query returned no rows. Check its conditions.")
-        try:
-            with TemporaryFile(dir=temp_dir) as file:
-                with pq.ParquetWriter(file, first.schema) as writer:
-                    writer.write(first)
-                    for batch in batches:
-                        writer.write(batch)
-                file.seek(0)
-                rows = pl.scan_parquet(file)  # Polars keeps the file open by itself.
-        except OSError as error:
-            raise InputError(
-                f"{temp_dir or gettempdir()}: cannot hold temporary files ({error.strerror}). "
-                "Free some space, or name another folder with --temp-dir."
-            ) from error
+    with _reporting_failure(name):
+        header, types = _columns(cursor, subquery)
+    batches = _batches(name, cursor, subquery, types)
+    first = next(batches, None)
+    if first is None:
+        raise InputError(f"{name}: the query returned no rows. Check its conditions.")
+    rows = _on_disk(first.schema, chain([first], batches), temp_dir)
     intervals = [at for at, kind in enumerate(types) if kind == "interval"]
     return FrameTable(name, rows.with_columns(pl.nth(intervals).cast(pl.Duration("ms"))), header)
+
+
+def _on_disk(schema: Any, batches: Iterator[Any], temp_dir: str | None) -> pl.LazyFrame:
+    """Copy Arrow batches to a file without a name, which is gone however the process ends."""
+    from pyarrow.parquet import ParquetWriter
+
+    try:
+        with TemporaryFile(dir=temp_dir) as file:
+            with ParquetWriter(file, schema) as writer:
+                for batch in batches:
+                    writer.write(batch)
+            file.seek(0)
+            return pl.scan_parquet(file)  # Polars keeps the file open by itself.
+    except OSError as error:
+        raise InputError(
+            f"{temp_dir or gettempdir()}: cannot hold temporary files ({error.strerror}). "
+            "Free some space, or name another folder with --temp-dir."
+        ) from error
 
 
 @contextmanager
