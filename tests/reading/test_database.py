@@ -94,7 +94,6 @@ def test_trip_records_in_the_servers_own_types_are_read(server):
         ("12345678901234567890123::numeric", "12345678901234567890123"),
         ("'a0eebc999c0b4ef8bb6d6bb9bd380a11'::uuid", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"),
         ("'vacant'::state", "vacant"),
-        ("""'{"a":1}'::jsonb""", '{"a": 1}'),
         ("true", True),
         ("interval '1 day 90 seconds'", timedelta(days=1, seconds=90)),
         ("'沪A 100%'", "沪A 100%"),
@@ -102,6 +101,12 @@ def test_trip_records_in_the_servers_own_types_are_read(server):
 )
 def test_a_value_keeps_its_meaning(server, sql, value):
     assert first_row(server.url(), f"SELECT 1 AS same, {sql} AS same") == (1, value)
+
+
+def test_the_keys_of_jsonb_are_columns(server, fixes):
+    query = "SELECT to_jsonb(fixes) AS data FROM fixes"
+    found = hailmap.extract_trips(server.url(), query=query)
+    assert_frame_equal(found.trips, hailmap.extract_trips(fixes).trips)
 
 
 def test_text_is_read_from_a_database_in_another_encoding(server):
