@@ -8,6 +8,7 @@ from hailmap.reading.formats.frame import FrameTable
 from hailmap.reading.inputs import open_inputs
 from hailmap.reading.layout.by_name import FIX_ROLES, TRIP_ROLES, named_roles
 from hailmap.reading.parse.names import datum_of, end_of, looks_like, meaning_of, words_of
+from hailmap.reading.queries import read_queries
 from hailmap.settings import Reading
 
 CELLS = {
@@ -204,3 +205,14 @@ def test_a_datum_in_the_header_is_obeyed(read, names, options, datum):
 def test_datums_that_disagree_are_refused(read, names, options, message):
     with pytest.raises(InputError, match=message):
         read(f"driver,time,status,{names}", "A,1700000000,1,104.053,30.648", **options)
+
+
+def test_a_datum_in_the_header_of_queries_is_obeyed():
+    queries = pl.DataFrame(
+        {"time": [1700000000], "gcj02_lat": [30.64855], "gcj02_lng": [104.053474]}
+    )
+    with pytest.raises(InputError, match="Give --query-datum gcj02"):
+        read_queries(queries, "Asia/Shanghai", Reading())
+    assert read_queries(queries, "Asia/Shanghai", Reading(), datum="gcj02")["lat"][0] == 30.64855
+    both = read_queries(queries.with_columns(lat=30.651, lon=104.051), "Asia/Shanghai", Reading())
+    assert both.select("lat", "lon").row(0) == pytest.approx((30.651, 104.051), abs=1e-5)

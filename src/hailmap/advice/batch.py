@@ -19,9 +19,9 @@ from hailmap.settings import AskingMany
 
 
 def table_queries(source: Input, timezone: str, asking: AskingMany) -> Queries:
-    """Read a file or frame of queries. Positions stay in the file's datum."""
+    """Read a file or frame of queries. Positions are in `query_datum`."""
     most = min(limits.QUERIES, limits.ANSWERS // asking.top)
-    table = read_queries(source, timezone, asking, most)
+    table = read_queries(source, timezone, asking, most, asking.query_datum)
     readable = col("time").is_between(0, LAST_QUERY_S)
     lat, lon, time, driver = table.select(
         col("lat", "lon").fill_null(np.nan),

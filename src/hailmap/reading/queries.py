@@ -4,10 +4,11 @@ import polars as pl
 
 from hailmap import limits
 from hailmap.errors import InputError
+from hailmap.geo.datums import WGS84, from_wgs84, to_wgs84
 from hailmap.reading.formats.open_table import nothing_usable, open_tables
 from hailmap.reading.formats.sources import Input
 from hailmap.reading.formats.table import HEADER_ONLY, Table, not_empty
-from hailmap.reading.layout.by_name import ABSENT, given_roles, named_roles, require
+from hailmap.reading.layout.by_name import ABSENT, given_roles, named_datum, named_roles, require
 from hailmap.reading.layout.position_columns import axis_order
 from hailmap.reading.layout.time_columns import (
     check_utc_marks,
@@ -27,9 +28,9 @@ FOOTER = r"(?i)^((grand )?totals?|sum|summe|gesamt|合计|总计)\b|^```$"
 
 
 def read_queries(
-    source: Input, timezone: str, settings: Format, most: int = limits.QUERIES
+    source: Input, timezone: str, settings: Format, most: int = limits.QUERIES, datum: str = WGS84
 ) -> pl.DataFrame:
-    """One row for each row that is not empty. `timezone` is the city's."""
+    """One row for each row that is not empty, in `datum`. `timezone` is the city's."""
     tables, skipped = open_tables(source, settings)
     if not tables and HEADER_ONLY not in skipped.values():
         raise nothing_usable(skipped, "queries")
@@ -43,11 +44,13 @@ def read_queries(
                     f"{limits.ANSWERS:,} for queries times top. Split them."
                 )
             parts.append(chunk)
-        found.append(_queries(table, pl.concat(parts), timezone, settings))
+        found.append(_queries(table, pl.concat(parts), timezone, settings, datum))
     return pl.concat(found)
 
 
-def _queries(table: Table, rows: pl.DataFrame, timezone: str, settings: Format) -> pl.DataFrame:
+def _queries(
+    table: Table, rows: pl.DataFrame, timezone: str, settings: Format, datum: str
+) -> pl.DataFrame:
     roles = named_roles(table, [*QUERY, "date", "position"], given_roles(table, settings.columns))
     roles = {role: column for role, column in roles.items() if column != ABSENT}
     promote_date(table, roles)
@@ -57,8 +60,14 @@ def _queries(table: Table, rows: pl.DataFrame, timezone: str, settings: Format) 
     time = dated(table, time_column(table, roles, settings.input_timezone), settings.date)
     check_utc_marks(table, time, timezone)
     (order,) = date_orders([table], [time], settings)
+    positions = read_positions(rows, roles, axis_order(table, roles, settings.axis_order))
+    lat, lon = positions["lat"], positions["lon"]
+    if (named := named_datum(table, roles, datum, "--query-datum") or datum) != datum:
+        converted = from_wgs84(*to_wgs84(lat.to_numpy(), lon.to_numpy(), named), datum)
+        lat, lon = (pl.Series(degrees, nan_to_null=True) for degrees in converted)
     queries = rows.select(
-        **read_positions(rows, roles, axis_order(table, roles, settings.axis_order)),
+        lat=lat,
+        lon=lon,
         time=first_reading(time.read(rows, order, settings.time_format), time.zone or timezone),
         driver=as_id(rows[roles["driver"]], table.separator)
         if "driver" in roles

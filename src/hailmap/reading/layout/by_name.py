@@ -120,7 +120,7 @@ def named_datum(
     if given and given != datum and not unnamed:
         raise InputError(
             f"{table.name}: {option} is {given}, but {shown} are named as {datum}. "
-            "Leave the option out, or rename the columns."
+            f"Give {option} {datum}, or rename the columns."
         )
     return datum
 
