@@ -116,6 +116,10 @@ class Content(Format):
     datum: Datum | None = reading(
         None, "The file's datum. Default: wgs84, or that of a known layout.", parse=_datum
     )
+    degree_scale: float | None = reading(
+        None, "What to divide coordinates by: 1e6 for micro-degrees.", (1, 1e12)
+    )
+    file_per_trip: bool = reading(False, "Each file holds the fixes of one trip.")
     distance_unit: str | None = reading(None, "The unit of trip distances: m, km or mi.")
     duration_unit: str | None = reading(None, "The unit of trip durations: s, min or h.")
     step_s: float | None = reading(None, "The time between a polyline's points.", (0.1, 3600))

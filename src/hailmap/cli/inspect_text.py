@@ -64,8 +64,9 @@ def _coverage(pois: Coverage) -> Iterator[str]:
 
 def _options(settings: dict[str, Any]) -> Iterator[str]:
     for name, value in settings.items():
+        option = f"  --{name.replace('_', '-')}"
         text = "tab" if value == "\t" else str(value)
-        yield f"  --{name.replace('_', '-')} {quote(text)}"
+        yield option if value is True else f"{option} {quote(text)}"
 
 
 def _some(items: Sequence[object], shown: int) -> str:

@@ -56,6 +56,8 @@ def _decided_settings(file: InputFile, settings: Reading) -> dict[str, Any]:
         "input_timezone": settings.input_timezone,
         "date": settings.date,
         "axis_order": layout.axis_order,
+        "degree_scale": layout.degree_scale,
+        "file_per_trip": layout.file_per_trip or None,
         "distance_unit": layout.distance_unit_m and unit_name(UNITS_M, layout.distance_unit_m),
         "duration_unit": layout.duration_unit_s and unit_name(UNITS_S, layout.duration_unit_s),
         "step_s": layout.step_s,
@@ -75,12 +77,14 @@ def _column_name(file: InputFile, column: str) -> str:
 def _remarks(file: InputFile, settings: Reading) -> tuple[str, ...]:
     layout = file.layout
     driverless = "driver" not in layout.roles
+    by_file = layout.kind == "fixes" and not layout.track_per_order
     job_column = named_roles(file.table, JOB_ROLES, given_roles(file.table, settings.columns))
     unused_jobs = not layout.job_codes and set(job_column.values()) - {ABSENT}
     remarks = {
         "no header": not layout.header,
-        "each file is one driver": driverless and layout.kind == "fixes",
-        "no driver IDs": driverless and layout.kind == "trips",
+        "each file is one driver": driverless and by_file,
+        "no driver IDs": driverless and not by_file,
+        "no end times": layout.kind == "trips" and not layout.has_end_time,
         "dates from the file names": layout.times[0].needs_day and not settings.date,
         "times in UTC, as the file says": layout.times[0].zone and not settings.input_timezone,
         "times named local, so their UTC mark is ignored": layout.times[0].false_utc,

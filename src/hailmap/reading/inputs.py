@@ -24,7 +24,7 @@ from hailmap.reading.layout.layout import Layout
 from hailmap.reading.layout.time_columns import check_utc_marks
 from hailmap.reading.parse import daylight_saving
 from hailmap.reading.parse.positions import on_the_globe
-from hailmap.reading.parse.schemas import BARE_FIX, FIX, ORDER_FIX, TRIP_RECORD
+from hailmap.reading.parse.schemas import BARE_FIX, FIX, ORDER_FIX, TRIP_RECORD, UNNAMED_TRACK
 from hailmap.reading.parse.values import as_amount, as_id, as_metres, as_order, as_seconds
 from hailmap.settings import Reading
 from hailmap.status import Status
@@ -95,6 +95,7 @@ class Inputs:
             common = _common_columns(cells, layout, self.zones)
             if layout.kind == "trips":
                 trips = _trips(cells, common, layout, self.timezone)
+                trips = _with_is_trip(trips, cells, self.files)
                 yield _with_booked(trips, cells, self.files)
             else:
                 fixes = _fixes(cells, common, self.files, self.timezone)
@@ -119,6 +120,8 @@ class Inputs:
             file = self.files[index]
             for chunk in filter(len, file.chunks()):
                 chunk = chunk.with_columns(file=pl.lit(index, pl.UInt32), stem=pl.lit(file.driver))
+                if file.layout.file_per_trip:
+                    chunk = chunk.with_columns(path=pl.lit(file.name))
                 if pending and (
                     rows >= (POLYLINE_ROWS if "polyline" in first.layout.roles else BATCH_ROWS)
                     or (file.layout, chunk.schema) != (first.layout, pending[0].schema)
@@ -179,13 +182,23 @@ def _common_columns(
     cells: pl.DataFrame, layout: Layout, zones: Zones | None
 ) -> dict[str, pl.Series]:
     """The columns that fixes and trips read alike."""
-    roles = layout.roles
     return {
-        "driver": as_id(cells[roles.get("driver", "stem")], layout.separator),
+        "driver": _drivers(cells, layout),
         **layout.positions(cells, zones),
         "file": cells["file"],
         "line": cells["line"],
     }
+
+
+def _drivers(cells: pl.DataFrame, layout: Layout) -> pl.Series:
+    """Each row's driver. Where none is known, each order's fixes are a track of their own."""
+    if layout.track_per_order:
+        return UNNAMED_TRACK + _orders(cells, layout).cast(pl.String)
+    return as_id(cells[layout.roles.get("driver", "stem")], layout.separator)
+
+
+def _orders(cells: pl.DataFrame, layout: Layout) -> pl.Series:
+    return as_order(cells["path" if layout.file_per_trip else layout.roles["order"]])
 
 
 def _fixes(
@@ -196,7 +209,7 @@ def _fixes(
     early, late = daylight_saving.readings(times, layout.times[0].zone or timezone)
     fixes = pl.DataFrame(common | {"time": early, "late": late})
     if layout.evidence == "order":
-        return fixes.with_columns(order=as_order(cells[layout.roles["order"]]))
+        return fixes.with_columns(order=_orders(cells, layout))
     if layout.status_codes:
         column = layout.status_column
         where = partial(_at_fault, cells, files, column)
@@ -218,6 +231,16 @@ def _with_booked(rows: pl.DataFrame, cells: pl.DataFrame, files: list[InputFile]
         on_the_way = booked & (rows["status"] == Status.VACANT)
         rows = rows.with_columns(rows["status"].set(on_the_way.fill_null(False), Status.BOOKED))
     return rows.with_columns(booked=booked)
+
+
+def _with_is_trip(trips: pl.DataFrame, cells: pl.DataFrame, files: list[InputFile]) -> pl.DataFrame:
+    """Add `is_trip` to the records made of `cells`, if a column tells it."""
+    layout = files[cells["file"][0]].layout
+    if layout.trip_states is None:
+        return trips
+    column = layout.status_column
+    where = partial(_at_fault, cells, files, column)
+    return trips.with_columns(is_trip=layout.trip_states.read(cells[column], where))
 
 
 def _at_fault(cells: pl.DataFrame, files: list[InputFile], column: str, faulty: pl.Series) -> str:
@@ -242,7 +265,8 @@ def _trips(
 
     start, end = _trip_times(cells, common, layout, timezone)
     distance_m = as_metres(optional("distance"), layout.decimal, layout.distance_unit_m)
-    trips = pl.DataFrame(common).with_columns(
+    unknown_end = {name: optional(name) for name in ("end_lat", "end_lon") if name not in common}
+    trips = pl.DataFrame(common | unknown_end).with_columns(
         # A trip without a driver still shows demand.
         driver=pl.coalesce(
             "driver", pl.when(cells[roles["start_time"]].is_not_null()).then(pl.lit(""))
@@ -265,6 +289,8 @@ def _trip_times(
         if layout.duration_unit_s:
             durations = cells[layout.roles["duration"]]
             return start, start + as_seconds(durations, layout.decimal, layout.duration_unit_s)
+        if not layout.step_s:
+            return start, start.clear(len(start))
         return start, start + (common["steps"].fill_null(0) * layout.step_s).round().cast(pl.Int64)
     starts, ends = times
     days = [time.day or time.date for time in layout.times]

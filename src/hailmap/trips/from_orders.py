@@ -3,6 +3,7 @@
 import polars as pl
 from polars import col
 
+from hailmap.reading.parse.schemas import UNNAMED_TRACK
 from hailmap.settings import Cleaning
 from hailmap.trips.extent import Extent
 from hailmap.trips.stretches import WALKING_M_S, Stretches, as_trips, gaps, legs_of, spanned
@@ -43,6 +44,9 @@ def from_orders(fixes: pl.DataFrame, extent: Extent, settings: Cleaning, tally: 
         pl.sum("distance_m"),
         pl.any("booked"),
     )
+    unnamed = col("driver").cast(pl.String).str.starts_with(UNNAMED_TRACK)
+    no_driver = pl.lit("", orders["driver"].dtype)
+    orders = orders.with_columns(driver=pl.when(unnamed).then(no_driver).otherwise("driver"))
     seconds, margin_s = (
         col("end_time") - col("start_time"),
         EDGE_LEGS * col("step_s").clip(0, settings.gap_s),

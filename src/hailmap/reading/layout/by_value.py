@@ -2,20 +2,27 @@
 
 import polars as pl
 
-from hailmap.errors import InputError
+from hailmap.geo.timezones import timezone_at
 from hailmap.reading.formats.table import Table, label, title
-from hailmap.reading.layout.by_name import ABSENT, named_roles, undecided
+from hailmap.reading.layout.by_name import ABSENT, named_roles
+from hailmap.reading.layout.doubts import UNKNOWN, Doubts
+from hailmap.reading.layout.likeliest import by_likelihood, has_repeats, numbers_the_rows
 from hailmap.reading.parse.names import role_of
 from hailmap.reading.parse.positions import PAIR, POLYLINE
 from hailmap.reading.parse.schemas import Roles
 from hailmap.reading.parse.statuses import STATUS_WORDS, status_key
 from hailmap.reading.parse.times import EARLIEST_S, LATEST_S, read_times, with_dates
-from hailmap.reading.parse.values import as_degrees, as_number, as_text, most
+from hailmap.reading.parse.values import as_degrees, as_text, most
 from hailmap.reading.parse.vocabulary import plain
 
 TAXI_LATITUDES = (-60, 72)
 CITY_DEGREES = 2
-STATUS_CODES = 12
+CONTENTS = {
+    "time": ("time", "clock"),
+    "lat": ("degrees", "decimal", "whole"),
+    "lon": ("degrees", "decimal", "whole"),
+}
+"""What the column of a role may hold, the likeliest first."""
 
 
 def content_of(cells: pl.Series) -> str:
@@ -66,11 +73,18 @@ def could_be_latitude(cells: pl.Series) -> bool:
     return south < median_degrees(cells) < north
 
 
+def has_taxis(lat: float, lon: float) -> bool:
+    """Whether a position is on land or near it, and not polar."""
+    south, north = TAXI_LATITUDES
+    return south < lat < north and abs(lon) <= 180 and not timezone_at(lat, lon).startswith("Etc/")
+
+
 class RolesByValue:
     """Gives roles to the columns that have none yet, by the values in a sample."""
 
-    def __init__(self, table: Table, sample: pl.DataFrame, roles: Roles) -> None:
+    def __init__(self, table: Table, sample: pl.DataFrame, roles: Roles, doubts: Doubts) -> None:
         self.table, self.sample, self.roles = table, sample, dict(roles)
+        self.doubts = doubts
         self.contents = {
             column: content_of(sample[column])
             for column in sample.columns
@@ -82,32 +96,56 @@ class RolesByValue:
         taken = self.roles.values()
         return [c for c, content in self.contents.items() if content in contents and c not in taken]
 
-    def assign(self, role: str, columns: list[str]) -> None:
-        """Give `role` to the only one of `columns`, unless it has a column. Refuse several."""
-        if columns and role not in self.roles:
-            if len(columns) > 1:
-                raise undecided(self.table, role, columns)
-            self.roles[role] = columns[0]
+    def unassigned_ids(self) -> list[str]:
+        """The columns without a role that could hold IDs or codes."""
+        columns = self.unassigned("text", "whole", "flag")
+        return [column for column in columns if not numbers_the_rows(self.sample[column])]
 
-    def for_fixes(self) -> Roles:
+    def assign(self, role: str, columns: list[str]) -> None:
+        """Give `role` to the only one of `columns`, unless it has a column. Doubt several."""
+        if not columns or role in self.roles:
+            return
+        ranked = by_likelihood(self.table, self.sample, role, columns)
+        self.roles[role] = ranked[0]
+        if len(ranked) > 1:
+            listed = " or ".join(label(self.table, column) for column in ranked[:5])
+            cause = f"cannot tell whether {listed} holds the {role!r} values"
+            self.doubts.add(cause, {role: ranked[0]})
+
+    def offer(self, missing: list[str], otherwise: str = "") -> None:
+        """Doubt a table that lacks some roles, and give each its likeliest column, if any fits."""
+        offered = {role: self._take_likeliest(role) for role in missing}
+        guesses = [f"{label(self.table, c)} could be {role}" for role, c in offered.items() if c]
+        cause = f"found no column for {', '.join(missing)}"
+        if guesses:
+            cause += f", but {' and '.join(guesses)}"
+        columns = {role: column or UNKNOWN for role, column in offered.items()}
+        self.doubts.add(cause, columns, otherwise=otherwise)
+
+    def _take_likeliest(self, role: str) -> str | None:
+        kind = role.rpartition("_")[2]
+        for content in CONTENTS.get(kind, (kind,)):
+            columns = self.unassigned(content)
+            if kind in ("lat", "lon"):
+                columns = [column for column in columns if _stays_in_a_city(self.sample[column])]
+            if kind == "lat":
+                columns.sort(key=lambda column: not could_be_latitude(self.sample[column]))
+            if columns:
+                self.roles[role] = by_likelihood(self.table, self.sample, role, columns)[0]
+                return self.roles[role]
+        return None
+
+    def for_fixes(self) -> None:
+        """Find the time and the position."""
         self.assign("time", self.unassigned("time") or self.unassigned("clock"))
         self._assign_positions("")
         if "lat" not in self.roles:
             self.assign("position", self.unassigned("position"))
         if not self.table.header or not any(map(role_of, self.table.header)):
             self.assign("date", self.unassigned("date"))
-            # A cab numbered 1, or the speed of a parked one, also looks like a flag.
-            flags = self.unassigned("flag")
-            changing = [
-                column for column in flags if self.sample[column].drop_nulls().n_unique() > 1
-            ]
-            if "vacant" not in self.roles:
-                self.assign("occupied", changing or flags)
-        if "time" in self.roles and self.roles.keys() & {"lat", "position"}:
-            self._assign_driver()
-        return self.roles
 
-    def for_trips(self) -> Roles:
+    def for_trips(self) -> None:
+        """Find the times, the positions and the driver."""
         times = self.unassigned("time")
         if len(times) == 2 and not {"start_time", "end_time"} & self.roles.keys():
             first, second = (read_times(self.sample[column])["seconds"] for column in times)
@@ -129,10 +167,9 @@ class RolesByValue:
         if (
             not self.table.header
             and "1" in self.unassigned("text", "whole")
-            and self._has_repeats("1")
+            and has_repeats(self.sample["1"])
         ):
             self.assign("driver", ["1"])
-        return self.roles
 
     def _assign_positions(self, *prefixes: str) -> None:
         columns = self.unassigned("degrees")
@@ -143,55 +180,44 @@ class RolesByValue:
             if lat in self.roles or lon in self.roles:
                 continue
             fits = [column for column in pair if could_be_latitude(self.sample[column])]
-            if len(fits) != 1:
-                a, b = pair
-                raise InputError(
-                    f"{self.table.name}: either {label(self.table, a)} or {label(self.table, b)} "
-                    f"could be the latitude. Give --columns {lat}={a},{lon}={b} or "
-                    f"--columns {lat}={b},{lon}={a}."
-                )
-            self.roles[lat], self.roles[lon] = fits[0], pair[1 - pair.index(fits[0])]
+            if len(fits) == 1:
+                self.roles[lat], self.roles[lon] = fits[0], pair[1 - pair.index(fits[0])]
+                continue
+            a, b = by_likelihood(self.table, self.sample, lat, pair)
+            if not has_taxis(median_degrees(self.sample[a]), median_degrees(self.sample[b])):
+                a, b = b, a
+            self.roles[lat], self.roles[lon] = a, b
+            self.doubts.add(
+                f"either {label(self.table, a)} or {label(self.table, b)} could be the latitude",
+                {lat: a, lon: b},
+                otherwise=f"The other way round is --columns {lat}={b},{lon}={a}.",
+            )
 
-    def _assign_driver(self) -> None:
-        """Find the driver's column. Any doubt is refused: without it a fleet would be one cab."""
-        ids = [
-            column
-            for column in self.unassigned("text", "whole", "flag")
-            if not self._numbers_the_rows(column)
-        ]
+    def assign_driver(self) -> None:
+        """Find the driver of fixes. Any doubt is refused: without it a fleet would be one cab."""
+        ids = self.unassigned_ids()
         if self.table.header:
-            sure = [c for c in ids if plain(title(self.table, c)) == "id" and self._has_repeats(c)]
+            named_id = [column for column in ids if plain(title(self.table, column)) == "id"]
+            sure = [column for column in named_id if has_repeats(self.sample[column])]
         else:
-            sure = [c for c in ids if c == "1"] or self.unassigned("text")
+            sure = [column for column in ids if column == "1"] or self.unassigned("text")
         self.assign("driver", sure)
-        self._check_evidence([column for column in ids if column not in self.roles.values()])
-        if ids and "driver" not in self.roles:
-            raise undecided(self.table, "driver", ids)
 
-    def _check_evidence(self, unexplained: list[str]) -> None:
-        """Refuse a table with a column that could be an overlooked status or order ID."""
-        if self.roles.keys() & {"occupied", "vacant"}:
+    def check_driver(self) -> None:
+        """Doubt fixes that have no driver, but a column that could be one."""
+        if "driver" in self.roles or not (ids := self.unassigned_ids()):
             return
-        if (order := self.roles.get("order", ABSENT)) != ABSENT:
-            if self.sample.height > 2 and self._numbers_the_rows(order):
-                raise InputError(
-                    f"{self.table.name}: {label(self.table, order)} numbers the rows, and so holds "
-                    f"no order IDs. Give --columns order={ABSENT}, or the right one."
-                )
-            return
-        passengers = named_roles(self.table, ["passengers"]).values()
-        for column in (*passengers, *unexplained):
-            cells = self.sample[column]
-            if cells.n_unique() <= STATUS_CODES or self._has_repeats(column):
-                raise InputError(
-                    f"{self.table.name}: found no status, but {label(self.table, column)} could be "
-                    f"one. Give --columns occupied={column} (or order={column} for order IDs), or "
-                    f"--columns occupied={ABSENT} to infer pick-ups from stays."
-                )
+        column = by_likelihood(self.table, self.sample, "driver", ids)[0]
+        self.roles["driver"] = column
+        self.doubts.add(
+            f"found no driver, but {label(self.table, column)} could be one",
+            {"driver": column},
+            otherwise=f"If each file is one cab, give driver={ABSENT}.",
+        )
 
-    def _has_repeats(self, column: str) -> bool:
-        return self.sample[column].is_duplicated().any()
 
-    def _numbers_the_rows(self, column: str) -> bool:
-        steps = as_number(self.sample[column]).diff()
-        return most(steps == 1) and not self._has_repeats(column)
+def _stays_in_a_city(cells: pl.Series) -> bool:
+    """Whether long numbers vary as little as a city's coordinates do in any unit."""
+    median = median_degrees(cells)
+    near = (as_degrees(cells) - median).abs() < max(CITY_DEGREES, abs(median) / 20)
+    return most(near) and most(as_text(cells).str.len_chars() > 4)

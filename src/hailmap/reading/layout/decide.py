@@ -10,14 +10,17 @@ import polars as pl
 from hailmap.errors import InputError
 from hailmap.geo.zones import Zones
 from hailmap.reading.formats.table import Table, label, title
+from hailmap.reading.layout.doubts import Doubts
 from hailmap.reading.layout.draft import SAMPLED_TABLES, draft_layout, looks_like_data
 from hailmap.reading.layout.layout import Layout
 from hailmap.reading.layout.public_datasets import known_by_name
+from hailmap.reading.layout.status_column import Peers
 from hailmap.reading.layout.time_columns import (
     check_times,
     date_orders,
     dated,
 )
+from hailmap.reading.layout.tracks import check_bare_fixes, holds_many_cabs
 from hailmap.reading.layout.units import distance_unit_m
 from hailmap.reading.layout.zone_ids import read_zones
 from hailmap.reading.parse.statuses import StatusCodes, Values
@@ -38,15 +41,18 @@ def decide_layouts(
     for table in tables:
         key = settings.for_file(table.name), (table.likeness, *known_by_name(table))
         alike.setdefault(key, []).append(table)
+    alike = {key: group for key, group in alike.items() if looks_like_data(group[0])}
+    same_shape: dict[object, list[Table]] = {}
+    for (file_settings, _), group in alike.items():
+        same_shape.setdefault(_shape(group[0], file_settings), []).extend(group)
+    peers = {shape: Peers(group) for shape, group in same_shape.items()}
     drafts: dict[Table, Layout] = {}
     siblings: dict[tuple[Reading, object], list[Table]] = {}
     for (file_settings, _), group in alike.items():
-        if looks_like_data(group[0]):
-            draft = draft_layout(group, file_settings)
-            drafts |= dict.fromkeys(group, draft)
-            siblings.setdefault(
-                (file_settings, (draft.header, draft.columns, draft.times)), []
-            ).extend(group)
+        draft = _checked_draft(group, peers[_shape(group[0], file_settings)], file_settings)
+        drafts |= dict.fromkeys(group, draft)
+        key = file_settings, (draft.header, draft.columns, draft.times)
+        siblings.setdefault(key, []).extend(group)
     zone_columns = {
         table: column
         for table, draft in drafts.items()
@@ -58,6 +64,7 @@ def decide_layouts(
     checked = {group[0] for group in alike.values()}
     for (file_settings, _), group in siblings.items():
         shared = drafts[group[0]]
+        track_per_order = holds_many_cabs(group, shared)
         status_codes = _status_codes(group, shared, file_settings)
         unit_m = _distance_unit_m(
             {one: drafts[one] for one in group[:SAMPLED_TABLES]}, zones, file_settings
@@ -76,8 +83,26 @@ def decide_layouts(
                 date_order=order,
                 status_codes=status_codes,
                 distance_unit_m=unit_m,
+                track_per_order=track_per_order,
             )
     return {table: layouts[table] for table in tables if table in layouts}, zones, zone_id
+
+
+def _shape(table: Table, settings: Reading) -> object:
+    return settings, table.header, table.sample.width
+
+
+def _checked_draft(group: list[Table], peers: Peers, settings: Reading) -> Layout:
+    """The draft of tables that are alike, or one refusal with all that they leave open."""
+    with Doubts(group[0].name, settings.columns) as doubts:
+        draft = draft_layout(group, peers, settings, doubts)
+        if doubts.all_offered:
+            check_bare_fixes(group[0], peers, draft, settings, doubts)
+        if doubts:
+            for time in draft.times:
+                dated(group[0], time, settings.date)
+            date_orders(peers.tables, draft.times, settings)
+    return draft
 
 
 def _distance_unit_m(

@@ -7,6 +7,7 @@ import polars as pl
 from hailmap.errors import InputError
 from hailmap.geo.datums import WGS84
 from hailmap.reading.formats.table import Table, label
+from hailmap.reading.layout.axes import check_axes
 from hailmap.reading.layout.by_name import (
     ABSENT,
     ALL_ROLES,
@@ -19,14 +20,24 @@ from hailmap.reading.layout.by_name import (
     require,
 )
 from hailmap.reading.layout.by_value import RolesByValue, content_of
+from hailmap.reading.layout.doubts import Doubts
 from hailmap.reading.layout.job_column import keep_one_job_column
 from hailmap.reading.layout.layout import Layout
-from hailmap.reading.layout.position_columns import axis_order, keep_one_form
+from hailmap.reading.layout.likeliest import hints_at
+from hailmap.reading.layout.position_columns import (
+    axis_order,
+    check_degrees,
+    degree_scale,
+    keep_one_form,
+)
 from hailmap.reading.layout.public_datasets import known_layout
+from hailmap.reading.layout.state_column import find_trip_states
+from hailmap.reading.layout.status_column import Peers, assign_flag, check_codes, check_evidence
 from hailmap.reading.layout.time_columns import (
     promote_date,
     time_column,
 )
+from hailmap.reading.layout.tracks import check_trip_driver
 from hailmap.reading.layout.units import are_rounded, duration_unit_s
 from hailmap.reading.parse.names import role_of
 from hailmap.reading.parse.schemas import Roles, fix_evidence
@@ -36,6 +47,7 @@ from hailmap.settings import Reading
 
 SAMPLED_TABLES = 4
 """Of tables that are alike, so many give their first rows to a decision."""
+NO_END = f"If the drop-offs are unknown, give end_time={ABSENT} or end_lat={ABSENT}."
 
 
 def looks_like_data(table: Table) -> bool:
@@ -51,39 +63,45 @@ def looks_like_data(table: Table) -> bool:
     return coordinates.sum() > len(rows) / 4
 
 
-def draft_layout(group: list[Table], settings: Reading) -> Layout:
-    """The layout of tables that are alike, as far as their first rows show it."""
+def draft_layout(group: list[Table], peers: Peers, settings: Reading, doubts: Doubts) -> Layout:
+    """The layout of tables that are alike, as far as their first rows show it.
+
+    What they leave open is added to `doubts`, and the layout then has the likeliest answer.
+    """
     table, known = group[0], known_layout(group[0])
     from_user = given_roles(table, settings.columns)
     given = {
         r: c for r, c in known.get("columns", {}).items() if c not in from_user.values()
     } | from_user
     sample = pl.concat(one.sample for one in group[:SAMPLED_TABLES])
-    by_value = RolesByValue(table, sample, given)
-    trips = _holds_trips(table, given, by_value)
-    by_value.roles = named_roles(table, TRIP_ROLES if trips else FIX_ROLES, given)
+    found = RolesByValue(table, sample, given, doubts)
+    trips = _holds_trips(table, given, found)
     prefixes = ("start_", "end_") if trips else ("",)
-    for prefix in prefixes:
-        promote_date(table, by_value.roles, prefix)
-    found = by_value.for_trips() if trips else by_value.for_fixes()
-    if trips and (time := found.pop("time", None)):
-        found.setdefault("start_time", time)
-    roles = {role: found[role] for role in ALL_ROLES if found.get(role, ABSENT) != ABSENT}
-    require(table, roles, [f"{prefixes[0]}time"])
-    keep_one_form(table, roles, prefixes, given)
-    step_s = settings.step_s or known.get("step_s") if "polyline" in roles else None
-    unit_s = status_codes = None
     if trips:
-        unit_s = _keep_one_ending(table, roles, step_s, settings)
+        _find_trip_roles(found, given)
     else:
+        _find_fix_roles(found, given, peers, settings)
+    found.roles = {r: found.roles[r] for r in ALL_ROLES if found.roles.get(r, ABSENT) != ABSENT}
+    roles = found.roles
+    scale = degree_scale(found, settings.degree_scale)
+    for prefix in prefixes:
+        check_degrees(found, prefix, scale)
+    step_s = settings.step_s or known.get("step_s") if "polyline" in roles else None
+    unit_s = status_codes = trip_states = None
+    if trips:
+        trip_states = find_trip_states(found, given, settings.occupied)
+        unit_s = _keep_one_ending(table, roles, step_s, settings)
+    elif not settings.file_per_trip:
         _keep_one_evidence(roles, given)
         status_codes = _status_codes(table, roles, given, settings)
+    if doubts and status_codes:
+        check_codes(found, peers, roles.get("occupied") or roles["vacant"], status_codes)
     job_codes = keep_one_job_column(table, sample, roles, given, settings.street)
     lat_column = next((roles[r] for r in ("lat", "start_lat") if r in roles), None)
     decimal = (
         decimal_mark(sample[lat_column]) if lat_column else _decimal_mark_of_amounts(sample, roles)
     )
-    return Layout(
+    layout = Layout(
         kind="trips" if trips else "fixes",
         columns=tuple(roles.items()),
         times=tuple(
@@ -103,7 +121,85 @@ def draft_layout(group: list[Table], settings: Reading) -> Layout:
         step_s=step_s,
         axis_order=axis_order(table, roles, settings.axis_order or known.get("axis_order")),
         datum=named_datum(table, roles, settings.datum) or known.get("datum", WGS84),
+        degree_scale=scale,
+        trip_states=trip_states,
+        file_per_trip=settings.file_per_trip and not trips,
     )
+    if not known and doubts.all_offered:
+        check_axes(found, layout, from_user, settings)
+    if trips and not known and doubts.all_offered and "driver" not in roles | given:
+        check_trip_driver(found, layout)
+    return layout
+
+
+def _find_fix_roles(found: RolesByValue, given: Roles, peers: Peers, settings: Reading) -> None:
+    table = found.table
+    found.roles = roles = named_roles(table, FIX_ROLES, given)
+    promote_date(table, roles)
+    found.for_fixes()
+    _offer_start(found, "", given)
+    if settings.file_per_trip:
+        roles |= dict.fromkeys(("occupied", "vacant", "order"), ABSENT)
+        return
+    assign_flag(found, peers)
+    found.assign_driver()
+    check_evidence(found, peers)
+    found.check_driver()
+
+
+def _find_trip_roles(found: RolesByValue, given: Roles) -> None:
+    table = found.table
+    found.roles = roles = named_roles(table, TRIP_ROLES, given)
+    for prefix in ("start_", "end_"):
+        promote_date(table, roles, prefix)
+    found.for_trips()
+    if time := roles.pop("time", None):
+        roles.setdefault("start_time", time)
+    if not roles.keys() & {"start_lat", "start_position", "start_zone", "polyline"}:
+        unprefixed = named_roles(table, ("lat", "lon", "position"), given)
+        roles |= {f"start_{role}": column for role, column in unprefixed.items()}
+    _offer_start(found, "start_", given)
+    if roles.keys() & {"start_lat", "start_position", "start_zone"}:
+        roles.pop("polyline", None)
+    _offer_end(found, given)
+
+
+def _offer_start(found: RolesByValue, prefix: str, given: Roles) -> None:
+    """Doubt a table without the time and the position that every row needs."""
+    roles = found.roles
+    needs = [f"{prefix}time"]
+    if not keep_one_form(found, prefix, given):
+        needs += [f"{prefix}lat", f"{prefix}lon"]
+    if missing := [role for role in needs if roles.get(role, ABSENT) == ABSENT]:
+        header = found.table.header
+        found.offer(missing, otherwise=f"The columns are {', '.join(header)}." if header else "")
+
+
+def _offer_end(found: RolesByValue, given: Roles) -> None:
+    """Trips need no end. But doubt those that lack one beside a column that could give it."""
+    roles = found.roles
+    if "polyline" in roles:
+        keep_one_form(found, "end_", given)
+        return
+    missing = []
+    if not roles.keys() & {"end_time", "duration"}:
+        numbers = found.unassigned("whole", "decimal", "clock")
+        if durations := [c for c in numbers if hints_at(found.table, c, "duration")]:
+            cause = f"found no end time, but {label(found.table, durations[0])} could be a duration"
+            found.doubts.add(cause, {"duration": durations[0]}, otherwise=NO_END)
+            roles["duration"] = durations[0]
+        elif found.unassigned("time", "clock"):
+            missing.append("end_time")
+    declined = any(given.get(f"end_{role}") == ABSENT for role in ("lat", "lon", "position"))
+    if declined:
+        roles |= dict.fromkeys(("end_lat", "end_lon", "end_position", "end_zone"), ABSENT)
+    elif not keep_one_form(found, "end_", given):
+        if roles.keys() & {"end_lat", "end_lon"} or len(found.unassigned("degrees")) >= 2:
+            missing += [role for role in ("end_lat", "end_lon") if role not in roles]
+        elif found.unassigned("position"):
+            missing.append("end_position")
+    if missing:
+        found.offer(missing, otherwise=NO_END)
 
 
 def _decimal_mark_of_amounts(sample: pl.DataFrame, roles: Roles) -> str:
@@ -113,7 +209,11 @@ def _decimal_mark_of_amounts(sample: pl.DataFrame, roles: Roles) -> str:
 
 
 def _holds_trips(table: Table, given: Roles, by_value: RolesByValue) -> bool:
-    named = named_roles(table, (*END_ROLES, "lat"), given)
+    named = named_roles(table, (*END_ROLES, "lat", "time"), given)
+    if not named.pop("time", None) and "start_time" in named:
+        return True
+    if "start_lat" in given:
+        return True
     if "lat" in named:
         return "lat" not in given and len(named) > 4
     return (
@@ -152,9 +252,7 @@ def _keep_one_ending(
         roles.pop("end_time", None)
         return unit_s
     roles.pop("duration", None)
-    if "polyline" not in roles:
-        require(table, roles, ["end_time"])
-    elif "end_time" not in roles and not step_s:
+    if "polyline" in roles and "end_time" not in roles and not step_s:
         raise InputError(
             f"{table.name}: nothing says how long the trips in {label(table, roles['polyline'])} "
             "took. Give --step-s, the seconds between points, or --columns end_time=COLUMN."

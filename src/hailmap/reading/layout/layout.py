@@ -14,6 +14,7 @@ from hailmap.reading.parse.job_types import JobCodes
 from hailmap.reading.parse.positions import read_positions
 from hailmap.reading.parse.schemas import Roles, fix_evidence
 from hailmap.reading.parse.statuses import StatusCodes
+from hailmap.reading.parse.trip_states import TripStates
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +39,12 @@ class Layout:
     duration_unit_s: float | None = None
     step_s: float | None = None
     axis_order: str | None = None
+    degree_scale: float | None = None
     datum: str = WGS84
+    trip_states: TripStates | None = None
+    file_per_trip: bool = False
+    track_per_order: bool = False
+    """Whether the fixes are of many cabs that nothing names, so that only orders part them."""
 
     @property
     def roles(self) -> Roles:
@@ -49,9 +55,17 @@ class Layout:
         return self.roles.get("occupied") or self.roles["vacant"]
 
     @property
+    def has_end_time(self) -> bool:
+        return bool(self.roles.keys() & {"end_time", "duration", "polyline"})
+
+    @property
     def evidence(self) -> Literal["flag", "order", "stay", "records"]:
         """What shows a pick-up."""
+        if self.file_per_trip:
+            return "order"
         return "records" if self.kind == "trips" else fix_evidence(self.roles)
 
     def positions(self, rows: pl.DataFrame, zones: Zones | None) -> dict[str, pl.Series]:
-        return read_positions(rows, self.roles, self.axis_order, self.datum, zones)
+        return read_positions(
+            rows, self.roles, self.axis_order, self.datum, zones, self.degree_scale
+        )

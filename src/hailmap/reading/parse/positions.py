@@ -39,16 +39,20 @@ def read_positions(
     axis_order: str | None,
     datum: str = WGS84,
     zones: Zones | None = None,
+    scale: float | None = None,
 ) -> dict[str, pl.Series]:
     """Each `lat` and `lon` that the roles give, in WGS-84.
 
-    A polyline gives both ends, `length_m` and its number of `steps`.
+    Columns of latitudes and longitudes are divided by `scale`. A polyline gives both ends,
+    `length_m` and its number of `steps`.
     """
     found = polylines(rows[roles["polyline"]], axis_order) if "polyline" in roles else {}
     for prefix in ("", "start_", "end_"):
         lat, lon, cell, zone = (prefix + role for role in ("lat", "lon", "position", "zone"))
         if lat in roles:
             found[lat], found[lon] = as_degrees(rows[roles[lat]]), as_degrees(rows[roles[lon]])
+            if scale:
+                found[lat], found[lon] = found[lat] / scale, found[lon] / scale
         elif cell in roles:
             found[lat], found[lon] = pairs(rows[roles[cell]], axis_order)
         if lat in found:

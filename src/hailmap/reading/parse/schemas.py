@@ -1,6 +1,7 @@
 """The tables that readers produce. Times are Unix seconds, positions WGS-84 degrees.
 
 Where a file tells street hails from booked jobs, its rows also have the Boolean column `booked`.
+Where it marks trip records as cancelled or as no trip, they have the Boolean column `is_trip`.
 """
 
 from collections.abc import Container
@@ -30,6 +31,9 @@ ORDER_FIX = pl.Schema(
     [*(item for item in FIX.items() if item[0] != "status"), ("order", pl.UInt64)]
 )
 """`order` is a hash of the order's ID, never 0, or 0 where the cab is on no order."""
+
+UNNAMED_TRACK = "\N{INFORMATION SEPARATOR ONE}"
+"""Begins the `driver` of an order whose cab is unknown. Its trip has no driver."""
 
 BARE_FIX = pl.Schema([item for item in FIX.items() if item[0] != "status"])
 

@@ -129,6 +129,16 @@ class StatusCodes:
                 found[other] = Status.VACANT
         return found
 
+    def as_options(self) -> str:
+        """The options that give every code in `seen` a status, with those in doubt as off."""
+        meanings = self.meanings()
+        if not {Status.OCCUPIED, Status.VACANT} <= set(meanings.values()):
+            return "--occupied VALUES --vacant VALUES"
+        keys: dict[Status, list[str]] = {}
+        for key in sorted(self.seen):
+            keys.setdefault(meanings.get(key, Status.OFF), []).append(key)
+        return " ".join(f"--{s.name.lower()} {','.join(keys[s])}" for s in sorted(keys))
+
     def read(self, cells: pl.Series, where: Where) -> pl.Series:
         """Each cell's `Status`, or null for damage. A code whose meaning is in doubt is refused."""
         only_flags = not self.named and self.seen <= {"0", "1"}
@@ -143,6 +153,7 @@ class StatusCodes:
             raise InputError(
                 f"{where(new)} holds {values.listed(set(now.seen))}: cannot tell the status of "
                 f"{values.listed(set(doubtful))}. List the values of each status with --occupied, "
-                "--vacant, --booked (on the way to a job) and --off, with commas between them."
+                "--vacant, --booked (on the way to a job) and --off, with commas between them: "
+                f"{now.as_options()}."
             )
         return values.read(meanings, pl.UInt8)

@@ -29,6 +29,7 @@ UNITS_M = _sizes("units")
 UNITS_S = _sizes("durations")
 NO_ORDER = VOCABULARY["no_order"]
 STATUSES = {state: set(map(plain, words)) for state, words in VOCABULARY["statuses"].items()}
+TRIP_STATES = {kind: set(map(plain, words)) for kind, words in VOCABULARY["trip_states"].items()}
 JOB_TYPES = {kind: set(map(plain, words)) for kind, words in VOCABULARY["job_types"].items()}
 KNOWN_JOB_CODES = VOCABULARY["job_codes"]
 KNOWN_LAYOUTS = VOCABULARY["layouts"]

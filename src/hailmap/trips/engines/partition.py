@@ -57,6 +57,8 @@ def screen(
     """Count all rows, and pass on those that are possible."""
     for batch in batches:
         tally.rows += batch.height
+        if "is_trip" in batch.columns:
+            batch = tally.reject(batch, {"marked as no trip": ~pl.col("is_trip")}).drop("is_trip")
         prefix = "" if "time" in batch.columns else "start_"
         batch = drop_impossible(batch, prefix, tally)
         counter.add(batch, prefix)
