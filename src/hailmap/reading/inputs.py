@@ -193,7 +193,7 @@ def _common_columns(
 def _drivers(cells: pl.DataFrame, layout: Layout) -> pl.Series:
     """Each row's driver. Where none is known, each order's fixes are a track of their own."""
     if layout.track_per_order:
-        return UNNAMED_TRACK + _orders(cells, layout).cast(pl.String)
+        return UNNAMED_TRACK + _orders(cells, layout).replace(0, None).cast(pl.String)
     return as_id(cells[layout.roles.get("driver", "stem")], layout.separator)
 
 

@@ -44,9 +44,7 @@ def from_orders(fixes: pl.DataFrame, extent: Extent, settings: Cleaning, tally: 
         pl.sum("distance_m"),
         pl.any("booked"),
     )
-    unnamed = col("driver").cast(pl.String).str.starts_with(UNNAMED_TRACK)
-    no_driver = pl.lit("", orders["driver"].dtype)
-    orders = orders.with_columns(driver=pl.when(unnamed).then(no_driver).otherwise("driver"))
+    orders = _without_unnamed_tracks(orders)
     seconds, margin_s = (
         col("end_time") - col("start_time"),
         EDGE_LEGS * col("step_s").clip(0, settings.gap_s),
@@ -61,6 +59,16 @@ def from_orders(fixes: pl.DataFrame, extent: Extent, settings: Cleaning, tally: 
         "order under way at the start": ~col("seen"),
         "trip too long": seconds > settings.max_trip_s,
     }
-    return Stretches(
-        as_trips(tally.set_aside(orders, tests)), searches, legs_of(fixes), tracked=False
-    )
+    legs = legs_of(_without_unnamed_tracks(fixes))
+    return Stretches(as_trips(tally.set_aside(orders, tests)), searches, legs, tracked=False)
+
+
+def _without_unnamed_tracks(rows: pl.DataFrame) -> pl.DataFrame:
+    """Empty the `driver` of orders whose cab is unknown, so that they do not count as many cabs."""
+    drivers = rows["driver"].unique()
+    unnamed = drivers.filter(drivers.cast(pl.String).str.starts_with(UNNAMED_TRACK))
+    if unnamed.is_empty():
+        return rows
+    is_unnamed = col("driver").is_in(unnamed.implode())
+    no_driver = pl.lit("", drivers.dtype)
+    return rows.with_columns(driver=pl.when(is_unnamed).then(no_driver).otherwise("driver"))

@@ -129,7 +129,7 @@ class RolesByValue:
             if kind in ("lat", "lon"):
                 columns = [column for column in columns if _stays_in_a_city(self.sample[column])]
             if kind == "lat":
-                columns.sort(key=lambda column: not could_be_latitude(self.sample[column]))
+                columns.sort(key=lambda column: not _scales_to_latitude(self.sample[column]))
             if columns:
                 self.roles[role] = by_likelihood(self.table, self.sample, role, columns)[0]
                 return self.roles[role]
@@ -221,3 +221,10 @@ def _stays_in_a_city(cells: pl.Series) -> bool:
     median = median_degrees(cells)
     near = (as_degrees(cells) - median).abs() < max(CITY_DEGREES, abs(median) / 20)
     return most(near) and most(as_text(cells).str.len_chars() > 4)
+
+
+def _scales_to_latitude(cells: pl.Series) -> bool:
+    """Whether numbers could be latitudes, in degrees or in micro-degrees."""
+    south, north = TAXI_LATITUDES
+    median = median_degrees(cells)
+    return south < (median if abs(median) <= 180 else median / 1e6) < north

@@ -96,8 +96,7 @@ def _checked_draft(group: list[Table], peers: Peers, settings: Reading) -> Layou
     """The draft of tables that are alike, or one refusal with all that they leave open."""
     with Doubts(group[0].name, settings.columns) as doubts:
         draft = draft_layout(group, peers, settings, doubts)
-        if doubts.all_offered:
-            check_bare_fixes(group[0], peers, draft, settings, doubts)
+        check_bare_fixes(group[0], peers, draft, settings, doubts)
         if doubts:
             for time in draft.times:
                 dated(group[0], time, settings.date)

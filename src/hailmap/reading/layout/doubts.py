@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from types import TracebackType
-from typing import Self
+from typing import NoReturn, Self
 
 from hailmap.errors import InputError
 from hailmap.reading.parse.schemas import Roles
@@ -71,13 +71,17 @@ class Doubts:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
-        if not self or not isinstance(error, InputError | None):
-            return
+        if self and isinstance(error, InputError | None):
+            self.refuse(error)
+
+    def refuse(self, error: InputError | None = None) -> NoReturn:
+        """Raise the one error that names every doubt, and another `error` too."""
         causes = "; ".join(doubt.cause for doubt in self.open)
         alternatives = dict.fromkeys(doubt.otherwise for doubt in self.open)
         sentences = [f"{self.name}: {causes}.", self._remedy(), *alternatives]
         if error:
             sentences.append(f"Also, {str(error).removeprefix(f'{self.name}: ')}")
+        self.open = []
         raise InputError(" ".join(filter(None, sentences))) from None
 
     def _remedy(self) -> str:
@@ -86,4 +90,5 @@ class Doubts:
             kept = [pair for pair in self.given if pair.split("=")[0].strip() not in self.columns]
             offered = [f"{role}={column}" for role, column in self.columns.items()]
             options = [f"--columns {','.join(kept + offered)}", *options]
-        return f"Give {' '.join(options)} if that is right." if options else ""
+        condition = " if that is right" if self.all_offered else ""
+        return f"Give {' '.join(options)}{condition}."

@@ -81,6 +81,8 @@ def draft_layout(group: list[Table], peers: Peers, settings: Reading, doubts: Do
         _find_trip_roles(found, given)
     else:
         _find_fix_roles(found, given, peers, settings)
+    if not doubts.all_offered:
+        doubts.refuse()
     found.roles = {r: found.roles[r] for r in ALL_ROLES if found.roles.get(r, ABSENT) != ABSENT}
     roles = found.roles
     scale = degree_scale(found, settings.degree_scale)
@@ -125,9 +127,9 @@ def draft_layout(group: list[Table], peers: Peers, settings: Reading, doubts: Do
         trip_states=trip_states,
         file_per_trip=settings.file_per_trip and not trips,
     )
-    if not known and doubts.all_offered:
+    if not known:
         check_axes(found, layout, from_user, settings)
-    if trips and not known and doubts.all_offered and "driver" not in roles | given:
+    if trips and not known and "driver" not in roles | given:
         check_trip_driver(found, layout)
     return layout
 
@@ -140,6 +142,7 @@ def _find_fix_roles(found: RolesByValue, given: Roles, peers: Peers, settings: R
     _offer_start(found, "", given)
     if settings.file_per_trip:
         roles |= dict.fromkeys(("occupied", "vacant", "order"), ABSENT)
+        found.assign_driver()
         return
     assign_flag(found, peers)
     found.assign_driver()
