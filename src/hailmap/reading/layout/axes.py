@@ -25,7 +25,9 @@ def check_axes(found: RolesByValue, layout: Layout, given: Roles, settings: Read
     in_columns = lat_role in layout.roles
     settled = lat_role in given | found.doubts.columns if in_columns else settings.axis_order
     positions = layout.positions(found.sample, None)
-    if settled or lat_role not in positions:
+    cell = layout.roles.get(f"{prefix}position") or layout.roles.get("polyline")
+    is_geometry = cell and found.sample[cell].dtype == pl.Binary  # Its format fixes the order.
+    if settled or is_geometry or lat_role not in positions:
         return
     lat, lon = median_degrees(positions[lat_role]), median_degrees(positions[lon_role])
     if not has_taxis(lon, lat):

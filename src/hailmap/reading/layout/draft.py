@@ -11,30 +11,24 @@ from hailmap.reading.layout.axes import check_axes
 from hailmap.reading.layout.by_name import (
     ABSENT,
     ALL_ROLES,
-    END_ROLES,
-    FIX_ROLES,
-    TRIP_ROLES,
     given_roles,
     named_datum,
-    named_roles,
     require,
 )
-from hailmap.reading.layout.by_value import RolesByValue, content_of
+from hailmap.reading.layout.by_value import RolesByValue
 from hailmap.reading.layout.doubts import Doubts
+from hailmap.reading.layout.find_roles import find_fix_roles, find_trip_roles, holds_trips
 from hailmap.reading.layout.job_column import keep_one_job_column
 from hailmap.reading.layout.layout import Layout
-from hailmap.reading.layout.likeliest import hints_at
 from hailmap.reading.layout.position_columns import (
     axis_order,
     check_degrees,
     degree_scale,
-    keep_one_form,
 )
 from hailmap.reading.layout.public_datasets import known_layout
 from hailmap.reading.layout.state_column import find_trip_states
-from hailmap.reading.layout.status_column import Peers, assign_flag, check_codes, check_evidence
+from hailmap.reading.layout.status_column import Peers, check_codes
 from hailmap.reading.layout.time_columns import (
-    promote_date,
     time_column,
 )
 from hailmap.reading.layout.tracks import check_trip_driver
@@ -47,7 +41,6 @@ from hailmap.settings import Reading
 
 SAMPLED_TABLES = 4
 """Of tables that are alike, so many give their first rows to a decision."""
-NO_END = f"If the drop-offs are unknown, give end_time={ABSENT} or end_lat={ABSENT}."
 
 
 def looks_like_data(table: Table) -> bool:
@@ -75,12 +68,12 @@ def draft_layout(group: list[Table], peers: Peers, settings: Reading, doubts: Do
     } | from_user
     sample = pl.concat(one.sample for one in group[:SAMPLED_TABLES])
     found = RolesByValue(table, sample, given, doubts)
-    trips = _holds_trips(table, given, found)
+    trips = holds_trips(table, given, found)
     prefixes = ("start_", "end_") if trips else ("",)
     if trips:
-        _find_trip_roles(found, given)
+        find_trip_roles(found, given)
     else:
-        _find_fix_roles(found, given, peers, settings)
+        find_fix_roles(found, given, peers, settings)
     if not doubts.all_offered:
         doubts.refuse()
     found.roles = {r: found.roles[r] for r in ALL_ROLES if found.roles.get(r, ABSENT) != ABSENT}
@@ -134,97 +127,10 @@ def draft_layout(group: list[Table], peers: Peers, settings: Reading, doubts: Do
     return layout
 
 
-def _find_fix_roles(found: RolesByValue, given: Roles, peers: Peers, settings: Reading) -> None:
-    table = found.table
-    found.roles = roles = named_roles(table, FIX_ROLES, given)
-    promote_date(table, roles)
-    found.for_fixes()
-    _offer_start(found, "", given)
-    if settings.file_per_trip:
-        roles |= dict.fromkeys(("occupied", "vacant", "order"), ABSENT)
-        found.assign_driver()
-        return
-    assign_flag(found, peers)
-    found.assign_driver()
-    check_evidence(found, peers)
-    found.check_driver()
-
-
-def _find_trip_roles(found: RolesByValue, given: Roles) -> None:
-    table = found.table
-    found.roles = roles = named_roles(table, TRIP_ROLES, given)
-    for prefix in ("start_", "end_"):
-        promote_date(table, roles, prefix)
-    found.for_trips()
-    if time := roles.pop("time", None):
-        roles.setdefault("start_time", time)
-    if not roles.keys() & {"start_lat", "start_position", "start_zone", "polyline"}:
-        unprefixed = named_roles(table, ("lat", "lon", "position"), given)
-        roles |= {f"start_{role}": column for role, column in unprefixed.items()}
-    _offer_start(found, "start_", given)
-    if roles.keys() & {"start_lat", "start_position", "start_zone"}:
-        roles.pop("polyline", None)
-    _offer_end(found, given)
-
-
-def _offer_start(found: RolesByValue, prefix: str, given: Roles) -> None:
-    """Doubt a table without the time and the position that every row needs."""
-    roles = found.roles
-    needs = [f"{prefix}time"]
-    if not keep_one_form(found, prefix, given):
-        needs += [f"{prefix}lat", f"{prefix}lon"]
-    if missing := [role for role in needs if roles.get(role, ABSENT) == ABSENT]:
-        header = found.table.header
-        found.offer(missing, otherwise=f"The columns are {', '.join(header)}." if header else "")
-
-
-def _offer_end(found: RolesByValue, given: Roles) -> None:
-    """Trips need no end. But doubt those that lack one beside a column that could give it."""
-    roles = found.roles
-    if "polyline" in roles:
-        keep_one_form(found, "end_", given)
-        return
-    missing = []
-    if not roles.keys() & {"end_time", "duration"}:
-        numbers = found.unassigned("whole", "decimal", "clock")
-        if durations := [c for c in numbers if hints_at(found.table, c, "duration")]:
-            cause = f"found no end time, but {label(found.table, durations[0])} could be a duration"
-            found.doubts.add(cause, {"duration": durations[0]}, otherwise=NO_END)
-            roles["duration"] = durations[0]
-        elif found.unassigned("time", "clock"):
-            missing.append("end_time")
-    declined = any(given.get(f"end_{role}") == ABSENT for role in ("lat", "lon", "position"))
-    if declined:
-        roles |= dict.fromkeys(("end_lat", "end_lon", "end_position", "end_zone"), ABSENT)
-    elif not keep_one_form(found, "end_", given):
-        if roles.keys() & {"end_lat", "end_lon"} or len(found.unassigned("degrees")) >= 2:
-            missing += [role for role in ("end_lat", "end_lon") if role not in roles]
-        elif found.unassigned("position"):
-            missing.append("end_position")
-    if missing:
-        found.offer(missing, otherwise=NO_END)
-
-
 def _decimal_mark_of_amounts(sample: pl.DataFrame, roles: Roles) -> str:
     """The decimal mark of a table without coordinates: a comma before one or two digits."""
     amounts = (as_text(sample[roles[role]]) for role in ("distance", "fare") if role in roles)
     return "," if any(cells.str.contains(r"\d,\d\d?\b").any() for cells in amounts) else "."
-
-
-def _holds_trips(table: Table, given: Roles, by_value: RolesByValue) -> bool:
-    named = named_roles(table, (*END_ROLES, "lat", "time"), given)
-    if not named.pop("time", None) and "start_time" in named:
-        return True
-    if "start_lat" in given:
-        return True
-    if "lat" in named:
-        return "lat" not in given and len(named) > 4
-    return (
-        len(named) >= 2
-        or "polyline" in given
-        or len(by_value.unassigned("degrees")) + 2 * len(by_value.unassigned("position")) >= 4
-        or any(content_of(cells) == "polyline" for cells in table.sample.head(5))
-    )
 
 
 def _keep_one_evidence(roles: Roles, given: Roles) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import polars as pl
 
 from hailmap.reading.formats.table import Table, title
+from hailmap.reading.parse.names import words_of
 from hailmap.reading.parse.values import as_number, most
-from hailmap.reading.parse.vocabulary import words_of
 
 STATUS_CODES = 12
 """A status column has at most this many values."""

@@ -4,10 +4,10 @@ from hailmap.reading.formats.table import label, title
 from hailmap.reading.layout.by_name import ABSENT, named_roles
 from hailmap.reading.layout.by_value import RolesByValue, content_of
 from hailmap.reading.layout.likeliest import STATUS_CODES, holds_codes
+from hailmap.reading.parse.names import words_of
 from hailmap.reading.parse.schemas import Roles
 from hailmap.reading.parse.statuses import Values, listed_keys
 from hailmap.reading.parse.trip_states import TRIP_WORDS, TripStates, is_cancelled
-from hailmap.reading.parse.vocabulary import words_of
 
 
 def find_trip_states(found: RolesByValue, given: Roles, occupied: str | None) -> TripStates | None:

@@ -16,9 +16,10 @@ from hailmap.reading.layout.likeliest import (
     holds_codes,
     numbers_the_rows,
 )
+from hailmap.reading.parse.names import role_of
 from hailmap.reading.parse.statuses import StatusCodes, Values
 from hailmap.reading.parse.values import as_text
-from hailmap.reading.parse.vocabulary import STATUSES, role_of
+from hailmap.reading.parse.vocabulary import STATUSES
 
 PEER_TABLES = 40
 """So many tables show which column is the status."""
