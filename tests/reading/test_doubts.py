@@ -125,7 +125,7 @@ def test_multiples_of_degrees(write, read, names, scale, options):
 
 def test_a_scale_that_fits_two_places_is_refused(write, read, refusal):
     write("driver,time,lat,lon,status", f"A,{T0},39910000,116400000,1")
-    assert read(**offered(refusal())).row(0)[2:4] == (39.91, 116.4)
+    assert read(**offered(refusal())).row(0)[2:4] == pytest.approx((39.91, 116.4))
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,7 @@ def test_orders_without_a_driver_are_not_one_cab(write, tmp_path):
         for fix in track(11, start_s, 37.7 + number / 50)
     )
     write("order_id,time,lat,lon", *rows)
-    trips = hailmap.extract_trips(tmp_path)
+    trips = hailmap.extract_trips(tmp_path).trips
     assert trips["driver"].to_list() == [""] * 3
     assert trips["distance_m"].to_list() == pytest.approx([2224] * 3, abs=10)
 
@@ -196,7 +196,7 @@ def test_one_cabs_orders_keep_the_files_name_as_their_driver(write, read):
 def test_each_file_may_be_one_trip(write, refusal, tmp_path):
     for number in range(4):
         write("time,lat,lon", *track(11, T0 + 200 * number), name=f"{number}.csv")
-    trips = hailmap.extract_trips(tmp_path, **offered(refusal()))
+    trips = hailmap.extract_trips(tmp_path, **offered(refusal())).trips
     assert trips["start_time"].dt.epoch("s").sort().to_list()[-3:] == [T0 + 200, T0 + 400, T0 + 600]
     assert (trips["end_time"] - trips["start_time"]).dt.total_seconds().unique().item() == 300
 

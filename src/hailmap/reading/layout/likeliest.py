@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from hailmap.reading.formats.table import Table, title
-from hailmap.reading.parse.names import words_of
+from hailmap.reading.parse.names import looks_like, words_of
 from hailmap.reading.parse.values import as_number, most
 
 STATUS_CODES = 12
@@ -26,8 +26,8 @@ HINTS = {
 
 def hints_at(table: Table, column: str, role: str) -> bool:
     """Whether a column's name suggests a role, such as `lat` or `start_lat`."""
-    pattern = HINTS.get(role.rpartition("_")[2])
-    return bool(pattern and re.search(pattern, " ".join(words_of(title(table, column)))))
+    name, pattern = title(table, column), HINTS.get(role.rpartition("_")[2])
+    return looks_like(name, role) or bool(pattern and re.search(pattern, " ".join(words_of(name))))
 
 
 def has_repeats(cells: pl.Series) -> bool:
