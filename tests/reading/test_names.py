@@ -161,10 +161,17 @@ def test_what_else_a_name_says():
     assert not looks_like("statement", "occupied")
 
 
-def test_names_outrank_the_order_of_columns(read):
+@pytest.mark.parametrize(
+    "names",
+    [
+        "end_spot_lat,end_spot_lng,start_spot_lng,start_spot_lat",
+        "dest_north,dest_east,origin_east,origin_north",
+        "dropoff_a,dropoff_b,c,e",
+    ],
+)
+def test_names_outrank_the_order_of_columns(read, names):
     trips = read(
-        "started_on,completed_on,end_spot_lat,end_spot_lng,start_spot_lng,start_spot_lat",
-        "1700000000,1700000600,30.251,-97.716,-97.735,30.266",
+        f"started_on,completed_on,{names}", "1700000000,1700000600,30.251,-97.716,-97.735,30.266"
     )
     assert trips.select("start_lat", "end_lon").row(0) == (30.266, -97.716)
 

@@ -7,7 +7,7 @@ from hailmap.reading.formats.table import Table, label, title
 from hailmap.reading.layout.by_name import ABSENT, named_roles
 from hailmap.reading.layout.doubts import UNKNOWN, Doubts
 from hailmap.reading.layout.likeliest import by_likelihood, has_repeats, numbers_the_rows
-from hailmap.reading.parse.names import role_of
+from hailmap.reading.parse.names import end_of, role_of
 from hailmap.reading.parse.positions import PAIR, POLYLINE
 from hailmap.reading.parse.schemas import Roles
 from hailmap.reading.parse.statuses import STATUS_WORDS, status_key
@@ -155,7 +155,7 @@ class RolesByValue:
         # With the end before the start, nothing says which position is which.
         if self.roles.get("start_time", "").zfill(4) < self.roles.get("end_time", "").zfill(4):
             self._assign_positions("start_", "end_")
-            if len(cells := self.unassigned("position")) == 2:
+            if len(cells := self._starts_first("position")) == 2:
                 self.assign("start_position", cells[:1])
                 self.assign("end_position", cells[1:])
         if not self.roles.keys() & {"start_lat", "start_position"}:
@@ -171,8 +171,14 @@ class RolesByValue:
         ):
             self.assign("driver", ["1"])
 
+    def _starts_first(self, content: str) -> list[str]:
+        """The columns without a role that hold `content`, by the ends that their names speak of."""
+        order = ["start", None, "end"]
+        columns = self.unassigned(content)
+        return sorted(columns, key=lambda column: order.index(end_of(title(self.table, column))))
+
     def _assign_positions(self, *prefixes: str) -> None:
-        columns = self.unassigned("degrees")
+        columns = self._starts_first("degrees")
         if len(columns) != 2 * len(prefixes):
             return
         for prefix, *pair in zip(prefixes, columns[::2], columns[1::2], strict=True):
