@@ -73,6 +73,9 @@ JSON = {
     "under each cab's key": json.dumps(
         {cab: [without(r, "driver") for r in RECORDS if r["driver"] == cab] for cab in "ab"}
     ),
+    "the fleet at each time": lines(
+        {"time": one["time"], "status": "ok", "cabs": [without(one, "time")]} for one in RECORDS
+    ),
     "with lists of their own": json.dumps([one | {"alarms": [{"code": 1}]} for one in RECORDS]),
     "with NaN": lines(one | {"speed": float("nan")} for one in RECORDS),
     "by column": json.dumps({name: dict(enumerate(FIXES[name])) for name in NAMES}),
@@ -137,6 +140,19 @@ def test_queries_in_json(tmp_path):
     (tmp_path / "queries").write_text(JSON["features"])
     queries = read_queries(tmp_path, "Europe/London", Reading())
     assert queries.select("driver", "time", "lat", "lon").rows() == [row[:4] for row in ROWS]
+
+
+def test_a_bad_line_of_queries_keeps_the_numbers_of_the_rest(tmp_path):
+    (tmp_path / "queries").write_text(lines(RECORDS[:1]) + '{"lat": \n\n' + lines(RECORDS[1:]))
+    queries = read_queries(tmp_path, "Europe/London", Reading())
+    assert queries["driver"].to_list() == ["a", None, "a", "b", "b"]
+
+
+@pytest.mark.parametrize("padding", range(3))
+def test_one_long_line_of_utf8_wherever_its_first_bytes_end(tmp_path, padding):
+    records = [RECORDS[0] | {"driver": "粤" * 200}] * 120
+    (tmp_path / "day").write_text(" " * padding + json.dumps(records, ensure_ascii=False), "utf-8")
+    assert {row[0] for row in read(tmp_path)} == {"粤" * 200}
 
 
 def gpx(tracks):

@@ -25,7 +25,7 @@ def find_encoding(head: bytes, given: str | None) -> str:
     from charset_normalizer import from_bytes
 
     if len(head) == HEAD_BYTES and b"\0" not in head:
-        head = head[: max(map(head.rfind, b"\r\n"))]  # so as not to end inside a character
+        head = head[: max(map(head.rfind, b"\r\n,"))]  # so as not to end inside a character
     ranked = from_bytes(head, cp_isolation=ENCODINGS, threshold=NOISE_THRESHOLD)
     # Accents in UTF-8 often rank higher as Chinese, but other text is hardly ever valid UTF-8.
     guess = min(ranked, key=lambda match: match.encoding != "utf_8", default=None)

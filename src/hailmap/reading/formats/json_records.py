@@ -13,7 +13,7 @@ from hailmap.errors import InputError
 from hailmap.reading.formats.derived import Column, DerivedTable
 from hailmap.reading.formats.frame import FrameTable
 from hailmap.reading.formats.geometry import transformer_from
-from hailmap.reading.formats.nested import KeyPath, is_geometry, json_leaves, values_in
+from hailmap.reading.formats.nested import KeyPath, emptied, is_geometry, json_leaves, values_in
 from hailmap.reading.formats.sources import HEAD_BYTES, Source
 from hailmap.reading.formats.table import SAMPLE_ROWS, NoTableError, Table, not_empty
 from hailmap.reading.formats.text import BOM, UNDECODED, text_blocks, whole_lines
@@ -21,6 +21,7 @@ from hailmap.reading.parse.names import role_of
 
 DOCUMENT = re.compile(r'\s*(\{\s*["}]|\[\s*[{\[\]"])')
 SPACE = re.compile(r"\s*")
+SHARED_ROLES = ("driver", "order", "occupied", "vacant")
 POSITION_ROLES = ("lat", "position", "polyline", "zone")
 
 
@@ -64,6 +65,12 @@ def records_table(name: str, records: list[Any], crs: str | None = None) -> Tabl
 class RecordTable(DerivedTable):
     """A table of JSON or GPX records. Unlike other tables, many such files hold no data."""
 
+    def chunks(self, columns: Collection[str], numeric: Collection[str]) -> Iterator[pl.DataFrame]:
+        """As for any table, with a mark on each line with text, so that a bad one counts."""
+        for rows in self.inner.chunks(["1"], ()):
+            filled = pl.when(rows["1"].str.contains(r"\S")).then(True)
+            yield self._derive(rows, columns).with_columns(rows["line"], filled=filled)
+
 
 class JsonLines:
     """A text file as a table with a single column: its lines."""
@@ -98,13 +105,13 @@ def _with_keys_as_columns(table: Table, transformer: Any = None) -> Table:
             for column in columns
             if column.name not in ("type", "bbox")
         ]
-    return RecordTable(table, columns or [Column("", "1", (pl.Series.clear,))])
+    return RecordTable(table, columns or [Column("", "1", (emptied,))])
 
 
 def _has_an_object_a_line(lines: list[str]) -> bool:
     filled = [line.strip() for line in lines if line.strip()]
     objects = sum(line.startswith("{") and line.endswith("}") for line in filled)
-    return len(filled) > 1 and objects >= len(filled) / 2 and filled[0] not in ("[", "{")
+    return len(filled) > 1 and objects > len(filled) / 2 and filled[0] not in ("[", "{")
 
 
 def _is_page(line: str) -> bool:
@@ -138,31 +145,42 @@ def _by_rows(document: Any) -> Any:
 
 
 def _gather(
-    value: Any, path: KeyPath, driver: dict[str, Any], lists: dict[KeyPath, list[Any]]
+    value: Any, path: KeyPath, shared: dict[str, Any], lists: dict[KeyPath, list[Any]]
 ) -> None:
     """Add the records in `value` to `lists`, under the keys that lead to them.
 
-    Pages add to one list. Of an object around records, only the keys of the `driver` are kept:
-    its time and its status are those of the API's answer.
+    Pages add to one list. Each record also gets the `shared` values of the objects around it.
     """
     for item in value if isinstance(value, list) else [value]:
         if _wraps_records(item, outermost=item is value):
-            named = {".".join(keys): one for keys, one in values_in(item)}
-            own = {
-                name: one
-                for name, one in named.items()
-                if role_of(name) == "driver" and isinstance(one, str | int)
-            }
             for keys, records in _lists_in(item):
-                _gather(records, path + keys, driver | own, lists)
+                _gather(records, path + keys, shared | _shared_values(item, records[0]), lists)
         else:
-            lists.setdefault(path, []).append(driver | item if isinstance(item, dict) else item)
+            lists.setdefault(path, []).append(shared | item if isinstance(item, dict) else item)
+
+
+def _shared_values(wrapper: Any, record: Any) -> dict[str, Any]:
+    """What an object says of the records inside it and they do not, such as their driver.
+
+    Its `status` is that of an API's answer. So is its time, unless it lists the cabs at that time.
+    """
+    own = {role_of(".".join(path)) for path, _ in values_in(record)}
+    wanted = {*SHARED_ROLES, *(["time"] if "driver" in own else [])} - own
+    values = {".".join(path): value for path, value in values_in(wrapper)}
+    return {
+        name: value
+        for name, value in values.items()
+        if role_of(name) in wanted and name != "status" and isinstance(value, str | int | float)
+    }
 
 
 def _wraps_records(item: Any, outermost: bool = False) -> bool:
     """Whether `item` holds records, and is not itself one that has a list, such as of alarms."""
     lists = [records for _, records in _lists_in(item)]
-    if not lists or ((is_placed := _has_position(item)) and not outermost):
+    if not lists:
+        return False
+    is_placed = _has_position(item)
+    if is_placed and not outermost:
         return False
     if any(_has_position(records[0]) or _wraps_records(records[0]) for records in lists):
         return True

@@ -34,7 +34,7 @@ def flattened(table: Table) -> Table:
         if [leaf.name for leaf in leaves] == [column.name]:
             kept += leaves
         else:
-            kept.append(Column("", column.source, (_emptied,)))
+            kept.append(Column("", column.source, (emptied,)))
             children += leaves
     check_width(table.name, len(kept + children))
     return table if kept == originals else DerivedTable(table, kept + children)
@@ -119,7 +119,7 @@ def _field(cells: pl.Series, key: str) -> pl.Series:
     return cells.struct.unnest()[key]
 
 
-def _emptied(cells: pl.Series) -> pl.Series:
+def emptied(cells: pl.Series) -> pl.Series:
     return pl.repeat(None, len(cells), dtype=pl.String, eager=True)
 
 

@@ -42,9 +42,10 @@ def _folders(name: str) -> dict[str, str]:
 
 
 def _tells_rows_apart(key: str, values: set[str]) -> bool:
-    if CALENDAR & set(words_of(key)):
+    role = role_of(key)
+    if CALENDAR & set(words_of(key)) or (role and role.endswith(("time", "date"))):
         return False
-    if role_of(key):
+    if role:
         return True
     return len(values) > 1 and not all(re.match(DATE, value) for value in values)
 
