@@ -7,7 +7,7 @@ PACKING, FREELY_UNPACKED_BYTES = 200, 2**26
 """An archive may unpack to this many times its size, or to this many bytes if that is more."""
 NESTING = 3
 WHOLE_BYTES = 2**30
-"""Of a file that must be read whole: a workbook, JSON, or Parquet inside an archive."""
+"""Of a file that must be read whole: a workbook, JSON, GPX, or Parquet inside an archive."""
 SHEET_CELLS = 100_000_000
 AREAS = 150_000
 QUERIES, ANSWERS = 5_000_000, 25_000_000

@@ -79,6 +79,7 @@ JSON = {
     "with lists of their own": json.dumps([one | {"alarms": [{"code": 1}]} for one in RECORDS]),
     "with NaN": lines(one | {"speed": float("nan")} for one in RECORDS),
     "by column": json.dumps({name: dict(enumerate(FIXES[name])) for name in NAMES}),
+    "by key": json.dumps(dict(enumerate(RECORDS))),
     "header and rows": json.dumps({"columns": NAMES, "data": ROWS}),
 }
 
@@ -119,6 +120,7 @@ def test_json_and_xml_that_are_no_traces_are_skipped_and_listed(tmp_path):
         "places.json": json.dumps([{"name": "Station", "lat": 53.7951, "lon": -1.5472}] * 3),
         "list.json": '["a", "b"]',
         "nothing.json": "{}",
+        "none.json": "[]",
         "broken.json": '{"version": ',
         "deep.json": '{"a":' * 5000 + "1" + "}" * 5000,
         "wide.json": json.dumps({f"key{number}": number for number in range(3000)}),
@@ -153,6 +155,23 @@ def test_one_long_line_of_utf8_wherever_its_first_bytes_end(tmp_path, padding):
     records = [RECORDS[0] | {"driver": "粤" * 200}] * 120
     (tmp_path / "day").write_text(" " * padding + json.dumps(records, ensure_ascii=False), "utf-8")
     assert {row[0] for row in read(tmp_path)} == {"粤" * 200}
+
+
+def test_the_points_of_each_trip_get_its_order(tmp_path):
+    points = [without(one, "driver", "occupied") for one in RECORDS]
+    trips = [
+        {"cab": "a", "trip_id": "x", "route": {"type": "points", "items": points[:2]}},
+        {"cab": "a", "trip_id": "y", "route": {"type": "points", "items": points[2:]}},
+    ]
+    (tmp_path / "day").write_text(json.dumps({"trips": trips}))
+    fixes = pl.concat(open_inputs(tmp_path, Reading()).batches())
+    assert fixes["order"].rle_id().to_list() == [0, 0, 1, 1]
+
+
+def test_a_file_of_one_cab_names_it_whatever_else_it_lists(tmp_path):
+    fixes = [without(one, "driver") for one in RECORDS[:2]]
+    (tmp_path / "a.json").write_text(json.dumps({"data": fixes, "links": [{"rel": "next"}]}))
+    assert read(tmp_path) == ROWS[:2]
 
 
 def gpx(tracks):

@@ -58,7 +58,9 @@ def _are_different_cabs(tracks: dict[str, list[Point]]) -> bool:
     if len(tracks) < 2 or any(role_of(key) == "driver" for key in keys):
         return False
     names = [name for name, points in tracks.items() for _ in points]
-    times = pl.Series([p.get("time") for points in tracks.values() for p in points], dtype=str)
+    times = pl.Series(
+        [p.get("time") for points in tracks.values() for p in points], dtype=pl.String
+    )
     spans = (
         read_times(times)
         .group_by(pl.Series("track", names))

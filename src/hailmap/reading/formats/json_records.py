@@ -15,7 +15,7 @@ from hailmap.reading.formats.frame import FrameTable
 from hailmap.reading.formats.geometry import transformer_from
 from hailmap.reading.formats.nested import KeyPath, emptied, is_geometry, json_leaves, values_in
 from hailmap.reading.formats.sources import HEAD_BYTES, Source
-from hailmap.reading.formats.table import SAMPLE_ROWS, NoTableError, Table, not_empty
+from hailmap.reading.formats.table import SAMPLE_ROWS, NoTableError, Table, no_rows, not_empty
 from hailmap.reading.formats.text import BOM, UNDECODED, text_blocks, whole_lines
 from hailmap.reading.parse.names import role_of
 
@@ -47,12 +47,14 @@ def open_json(source: Source, encoding: str) -> list[Table]:
             f"{source.name}: not valid JSON ({error}). Copy or export it again."
         ) from error
     crs = dict(values_in(documents[0])).get(("crs", "properties", "name"))  # as older GeoJSON has
-    if len(lists) == 1:
-        return [records_table(source.name, *lists.values(), crs)]
-    return [
-        records_table("/".join([source.name, *path]), records, crs)
-        for path, records in lists.items()
-    ]
+    if not lists:
+        raise no_rows(None)
+    # The only list of positions goes by the file's name, which may tell its driver and its date.
+    names = {path: f"{source.name}/{'/'.join(path) or 'top level'}" for path in lists}
+    placed = [path for path in lists if any(map(_has_position, lists[path][:SAMPLE_ROWS]))]
+    if len(chosen := placed or list(lists)) == 1:
+        names[chosen[0]] = source.name
+    return [records_table(names[path], records, crs) for path, records in lists.items()]
 
 
 def records_table(name: str, records: list[Any], crs: str | None = None) -> Table:
@@ -131,12 +133,15 @@ def _documents(text: str) -> Iterator[Any]:
 
 
 def _by_rows(document: Any) -> Any:
-    """Records in place of columns, or of a header and rows, which is how pandas writes tables."""
+    """A list of records in place of a header and rows, of columns, or of records by their keys."""
     if not isinstance(document, dict):
         return document
     names, rows = document.get("columns"), document.get("data")
     if isinstance(names, list) and isinstance(rows, list) and all(type(r) is list for r in rows):
         return [dict(zip(map(str, names), row, strict=False)) for row in rows]
+    keyed = len(document) > 1 and all(map(_has_position, document.values()))
+    if keyed and not _lists_in(document):
+        return [{"key": key} | record for key, record in document.items()]
     columns = [dict(enumerate(c)) if isinstance(c, list) else c for c in document.values()]
     alike = all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns)
     if len(columns) < 2 or not alike or not _names_a_position(document):
@@ -197,10 +202,14 @@ def _lists_in(item: Any) -> list[tuple[KeyPath, list[Any]]]:
 
 
 def _has_position(record: Any) -> bool:
-    values = dict(values_in(record))
+    if not isinstance(record, dict):
+        return False
     lists = dict(_lists_in(record))
-    keys = [key for path in values if path not in lists for key in path]
-    return any(map(is_geometry, values.values())) or _names_a_position(keys)
+    return any(
+        is_geometry(value) or _names_a_position([".".join(path), *path[-1:]])
+        for path, value in values_in(record)
+        if path not in lists
+    )
 
 
 def _names_a_position(keys: Collection[str]) -> bool:
