@@ -167,6 +167,8 @@ class Cleaning(Options):
     max_search_s: int = cleaning(7200, "A longer vacant stretch is time off.", (600, 86_400))
     min_stay_s: int = cleaning(20, "Without a flag: a shorter stay is no pick-up.", (1, 3600))
     max_stay_s: int = cleaning(900, "Without a flag: a longer stay is parking.", (1, 86_400))
+    trust_status: bool = cleaning(False, "Believe a status that looks inverted or stuck.")
+    trust_gaps: bool = cleaning(False, "Take gaps as searches, though the trips look sampled.")
 
     @property
     def context_s(self) -> int:

@@ -82,7 +82,9 @@ def test_a_damaged_index_is_named(index, tmp_path):
 
 
 def test_every_cleaning_setting_is_stored():
-    assert len(stored_cleaning(Cleaning())) == len(fields(Cleaning))
+    confirmations = {"trust_status", "trust_gaps"}  # Each holds for one addition.
+    names = {item.name for item in fields(Cleaning)}
+    assert stored_cleaning(Cleaning()).keys() == names - confirmations
 
 
 def test_the_stored_hash_of_an_order_is_blake2b():

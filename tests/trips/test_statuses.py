@@ -137,7 +137,9 @@ def test_the_wait_is_the_same_with_and_without_off_duty_rows():
         letters = "OO" + "-" * off_fixes + "v" * 11 + "O" * 9 + "v"
         start = START + 30 * (40 - off_fixes)  # All within one hour, and the searches alike.
         cabs = [trace(letters, driver=f"cab{n}", start=start) for n in range(60)]
-        model = hailmap.build(cabs, method="busiest", point_method="Top-k", **options)
+        model = hailmap.build(
+            cabs, method="busiest", point_method="Top-k", trust_status=True, **options
+        )
         advice = model.recommend(41.12, -8.6, datetime.fromtimestamp(START, UTC))
         return advice.areas[0].wait_min
 

@@ -33,6 +33,9 @@ def findings(found: Inspection) -> Iterator[str]:
     for reason in dict.fromkeys(found.tally.skipped.values()):
         names = [name for name, why in found.tally.skipped.items() if why == reason]
         yield f"  skipped, {reason}: {_some(names, SHOWN)}"
+    yield from found.tally.named_devices()
+    if found.refusal:
+        yield f"`build` would refuse this input: {found.refusal}"
     yield ""
     yield f"{found.trips:,} trips and {found.searches:,} searches"
     if found.days:

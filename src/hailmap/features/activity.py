@@ -194,7 +194,7 @@ def read_activity(
     tables = join_summaries(
         job.run(partial(summarise, tiling, clock, job.inputs.rows_estimate, detail), progress)
     )
-    check_sound(job.inputs.name, job.tally, tables.get("trips"))
+    check_sound(job.inputs.name, job.tally, tables.get("trips"), tiling.size_m)
     clock = fleet_clock(clock.timezone, settings.country, tables["trips"])
     activity = Activity(tiling, clock, job.tally, **tables)
     return activity.last_days(settings.days).without_strays()

@@ -20,6 +20,7 @@ from hailmap.geo.distance import in_space
 from hailmap.reading.parse.positions import position
 from hailmap.reading.poi_classes import CLASSES
 from hailmap.settings import Learning
+from hailmap.trips.rounding import coarse_decimals
 
 ROAD_FIXES, ROAD_SHARE = 3, 0.02
 """An area has a road if it has this many fixes, and this many for each step through it."""
@@ -85,7 +86,9 @@ class City:
 
     @cached_property
     def has_points(self) -> bool:
-        """Whether positions are exact, unlike districts' centres, which repeat and lie apart."""
+        """Whether positions are exact: not rounded, nor districts' centres that lie apart."""
+        if coarse_decimals(self.activity.trips):
+            return False
         pickups = self.task.pickups
         distinct = pl.DataFrame([pickups.lat, pickups.lon]).unique().to_numpy()
         if self.activity.traffic.height or len(distinct) > len(pickups) / 2:

@@ -59,7 +59,7 @@ from hailmap.reading.inputs import Inputs, open_inputs
 from hailmap.settings import Preparing, Settings
 from hailmap.signatures import on_source_and_folder
 from hailmap.trips.bulk import full_days
-from hailmap.trips.checks import check_sound, nothing_left
+from hailmap.trips.checks import check_devices, check_sound, nothing_left
 from hailmap.trips.days_off import fleet_clock
 from hailmap.trips.engines.local import read_into, summarise_store
 from hailmap.trips.engines.partition import BucketStore, bucket_count, partition, temporary_store
@@ -121,6 +121,7 @@ def prepare(
         cuts = {late_s, open_s} if late_s > first_s else {open_s}
         for period in _reopen(index, first_s - settings.context_s, cuts):
             _add_period(folder, index, store, period, settings, tally, progress)
+        check_devices(inputs.name, tally)
         _settle(folder, index, store, index.period_of(late_s), settings)
         summary = tally.summary() | {"set_aside": {}}
         index.additions.append(Addition(last_s=dates.end_s, **summary))
@@ -148,7 +149,7 @@ def read_prepared(source: Any, settings: Settings) -> Activity:
     for stop_s, counts in index.set_aside.items():
         if stop_s > start_s:
             tally.stretches.update(counts)
-    check_sound(str(folder), tally, tables.get("trips"))
+    check_sound(str(folder), tally, tables.get("trips"), tiling.size_m)
     clock = fleet_clock(clock.timezone, settings.country, tables["trips"])
     activity = Activity(tiling, clock, tally, **tables)
     return (activity.days(first) if settings.days else activity).without_strays()

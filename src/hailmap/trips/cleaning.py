@@ -9,6 +9,7 @@ from hailmap.geo.distance import distance_m
 from hailmap.reading.parse.positions import position
 from hailmap.reading.parse.schemas import ORIGIN
 from hailmap.settings import Cleaning
+from hailmap.trips.devices import without_rounded_tracks, without_shared_ids
 from hailmap.trips.extent import Extent, impossible_position, impossible_time
 from hailmap.trips.stretches import MOMENT
 from hailmap.trips.tally import Tally
@@ -61,24 +62,27 @@ def clean_fixes(
 ) -> pl.DataFrame:
     """Sort one bucket's fixes by driver and time, and describe the leg that leads to each.
 
-    Adds `first` (of its driver), `leg_s`, `leg_m` and `cut`. A track is cut before a driver's
-    first fix, by a silence, and by an impossible leg that no single fault explains.
+    Adds `first` (of its driver), `leg_s`, `leg_m`, `too_fast` and `cut`. A track is cut before a
+    driver's first fix, by a silence, and by an impossible leg that no single fault explains.
     """
     fixes = tally.reject(fixes, _strays(fixes, "", extent, settings))
     fixes = _one_a_second(fixes, tally)
-    fixes = _with_legs(fixes)
-    spikes = _spikes(fixes, settings)
+    fixes = without_rounded_tracks(_with_legs(fixes, settings), tally)
+    unshared = without_shared_ids(fixes, tally)
+    if unshared.height < fixes.height:
+        fixes = _with_legs(unshared, settings)
+    spikes = _spikes(fixes)
     if spikes.any():
-        fixes = _with_legs(tally.reject(fixes, {"impossible speed": pl.lit(spikes)}))
+        fixes = _with_legs(tally.reject(fixes, {"impossible speed": pl.lit(spikes)}), settings)
     # Some devices repeat their last position with a new time, and catch up in the next fix.
     late_s = col("leg_s").shift(fill_value=0).clip(upper_bound=STALE_S)
     jump = _too_fast(col("leg_m"), col("leg_s") + late_s, settings)
     return fixes.with_columns(cut=col("first") | jump | (col("leg_s") > settings.gap_s))
 
 
-def _spikes(fixes: pl.DataFrame, settings: Cleaning) -> pl.Series:
+def _spikes(fixes: pl.DataFrame) -> pl.Series:
     """Mark the short pieces of track that lie an impossible leg off the rest."""
-    opens = fixes.select(col("first") | _too_fast(col("leg_m"), col("leg_s"), settings)).to_series()
+    opens = fixes["first"] | fixes["too_fast"]
     rows = opens.arg_true()
     lat, lon = map(pl.lit, fixes.select("lat", "lon")[(rows.cast(pl.Int64) - 1).clip(0)])
     pieces = fixes[rows].with_columns(
@@ -113,8 +117,8 @@ def _one_a_second(fixes: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     return tally.reject(fixes, {"duplicate": repeat})
 
 
-def _with_legs(fixes: pl.DataFrame) -> pl.DataFrame:
-    first = (col("key") // 2**33).diff().fill_null(1) != 0
+def _with_legs(fixes: pl.DataFrame, settings: Cleaning) -> pl.DataFrame:
+    first = col("driver").to_physical().ne_missing(col("driver").to_physical().shift())
     lat, lon = fixes["lat"].to_numpy(), fixes["lon"].to_numpy()
     leg_m = pl.lit(pl.Series(distance_m(np.roll(lat, 1), np.roll(lon, 1), lat, lon)))
     return (
@@ -124,6 +128,7 @@ def _with_legs(fixes: pl.DataFrame) -> pl.DataFrame:
             leg_s=pl.when("first").then(0).otherwise(col("time").diff()),
             leg_m=pl.when("first").then(0.0).otherwise(leg_m),
         )
+        .with_columns(too_fast=_too_fast(col("leg_m"), col("leg_s"), settings))
         .collect()
     )
 

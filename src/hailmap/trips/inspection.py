@@ -28,6 +28,7 @@ from hailmap.reading.poi_classes import classified
 from hailmap.reading.pois import kept_pois, read_poi_records
 from hailmap.settings import Content, Inspecting
 from hailmap.signatures import on_source_and_pois
+from hailmap.trips.checks import fleet_fault
 from hailmap.trips.days_off import fleet_clock
 from hailmap.trips.engines.job import open_job
 from hailmap.trips.stretches import Stretches
@@ -72,6 +73,11 @@ class Inspection:
     """The median time between a cab's fixes."""
     pickups_by_hour: list[int]
     pois: Coverage | None
+
+    @property
+    def refusal(self) -> str | None:
+        """What is wrong with the fleet's devices as a whole, if anything."""
+        return fleet_fault(self.tally)
 
     @property
     def missing_days(self) -> list[date]:

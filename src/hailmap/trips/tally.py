@@ -13,6 +13,7 @@ CARRIED = 2**32 - 1
 """The file number of rows that an earlier run has already counted."""
 TIME = cs.by_name("time", "start_time", require_all=False).as_expr()
 """When a fix was taken, or a trip or search began."""
+SAMPLED_GAP = "gap in sampled trips"
 
 
 class Window(NamedTuple):
@@ -45,6 +46,10 @@ class Tally:
     """Kept trip records whose drop-off lacks its time or its position."""
     evidence: set[str] = field(default_factory=set)
     """What showed the pick-ups: flag, order, stay or records."""
+    devices: dict[str, set[str]] = field(default_factory=dict)
+    """The IDs of the devices that were found faulty, by reason."""
+    faster: Counter[str] = field(default_factory=Counter)
+    """Of neighbouring stretches, how often the `occupied` one was faster, or the `vacant` one."""
     skipped: dict[str, str] = field(default_factory=dict)
     """The files that hold no rows to read, and why."""
     encodings: Counter[str] = field(default_factory=Counter)
@@ -70,6 +75,9 @@ class Tally:
         self.stretches += other.stretches
         self.no_drop_off += other.no_drop_off
         self.evidence |= other.evidence
+        self.faster += other.faster
+        for reason, drivers in other.devices.items():
+            self.note_devices(reason, drivers)
         for reason, rows in other.examples.items():
             self._note(reason, rows)
 
@@ -104,6 +112,25 @@ class Tally:
         own = self._own(trips) & (pl.col("file") != CARRIED)
         self.no_drop_off += trips.select((unknown & own).sum()).item()
 
+    def reject_devices(self, rows: pl.DataFrame, reason: str, test: pl.Expr) -> pl.DataFrame:
+        """Drop and count the rows that fail a test, and note their devices as faulty."""
+        self.note_devices(reason, rows.select(pl.col("driver").filter(test).unique()).to_series())
+        return self.reject(rows, {reason: test})
+
+    def note_devices(self, reason: str, drivers: Iterable[str]) -> None:
+        for driver in drivers:
+            self.devices.setdefault(reason, set()).add(driver)
+
+    def named_devices(self, shown: int | None = None) -> list[str]:
+        """For each fault, a line with the IDs of its devices, or of the first `shown`."""
+        lines = []
+        for reason, drivers in sorted(self.devices.items()):
+            names = [repr(driver) for driver in sorted(drivers)[:shown]]
+            others = len(drivers) - len(names)
+            more = f" and {others:,} more, which `hailmap inspect` lists" if others else ""
+            lines.append(f"Faulty devices, {reason}: {', '.join(names)}{more}")
+        return lines
+
     def set_aside(self, stretches: pl.DataFrame, tests: dict[str, pl.Expr]) -> pl.DataFrame:
         """Drop the stretches that fail a test, and count them."""
         reasons, own = stretches.select(reason=first_reason(tests), own=self._own(stretches))
@@ -111,13 +138,14 @@ class Tally:
         return stretches.filter(reasons.is_null())
 
     def summary(self) -> dict[str, Any]:
-        """The counts alone. File names stay out, as they are often driver IDs."""
+        """The counts alone. Driver IDs stay out, and so do file names, which often hold them."""
         return {
             "evidence": sorted(self.evidence),
             "rows": self.rows,
             "rejected": _by_count(self.rejected),
             "set_aside": _by_count(self.stretches),
             "no_drop_off": self.no_drop_off,
+            "devices": _by_count(Counter({why: len(ids) for why, ids in self.devices.items()})),
             "skipped_files": _by_count(Counter(self.skipped.values())),
             "encodings": _by_count(self.encodings),
         }
@@ -137,13 +165,23 @@ def account(summary: dict[str, Any]) -> list[str]:
     lines = [
         f"{summary['rows']:,} rows in = " + " + ".join(terms({"kept": kept} | summary["rejected"]))
     ]
-    for key, label in (("set_aside", "Stretches set aside"), ("skipped_files", "Files skipped")):
-        if summary[key]:
+    labels = {
+        "set_aside": "Stretches set aside",
+        "devices": "Faulty devices",
+        "skipped_files": "Files skipped",
+    }
+    for key, label in labels.items():
+        if summary.get(key):
             lines.append(f"{label}: {', '.join(terms(summary[key]))}")
     if unknown := summary.get("no_drop_off"):
         lines.append(f"Trips kept as pick-ups, though their drop-off is unknown: {unknown:,}")
     for encoding, files in summary.get("encodings", {}).items():
         lines.append(f"Files read as {encoding}: {files:,}. If that is wrong, give --encoding.")
+    if SAMPLED_GAP in summary["set_aside"]:
+        lines.append(
+            "The trips look like a sample: so many gaps have room for another trip that they are "
+            "not taken as searches. If every trip of each driver is there, give --trust-gaps."
+        )
     if "stay" in summary["evidence"]:
         lines.append("Pick-ups are inferred from stays, and many are only stops: there is no flag.")
     return lines

@@ -14,6 +14,7 @@ from hailmap.progress import Progress
 from hailmap.reading.inputs import Inputs
 from hailmap.settings import Cleaning, Extraction
 from hailmap.trips.cleaning import clean_fixes, clean_trips
+from hailmap.trips.devices import without_bad_statuses
 from hailmap.trips.engines.partition import (
     BucketStore,
     Part,
@@ -27,6 +28,7 @@ from hailmap.trips.extent import Extent, ExtentCounter
 from hailmap.trips.from_flag import from_flag
 from hailmap.trips.from_orders import from_orders
 from hailmap.trips.from_stays import from_stays
+from hailmap.trips.gap_checks import without_false_gaps
 from hailmap.trips.stretches import Stretches, from_records
 from hailmap.trips.tally import ALWAYS, TIME, Tally, Window
 
@@ -51,9 +53,11 @@ def extract(rows: pl.DataFrame, extent: Extent, settings: Cleaning, tally: Tally
             found = from_stays(fixes, settings, tally)
         elif evidence == "order" and extent.only_orders:
             found = from_orders(fixes, extent, settings, tally)
-        else:
+        elif evidence == "order":
             found = from_flag(fixes, settings, tally)
-    return found.within(tally.window)
+        else:
+            found = from_flag(without_bad_statuses(fixes, settings, tally), settings, tally)
+    return without_false_gaps(found, settings, tally).within(tally.window)
 
 
 def summarise_bucket(
