@@ -123,6 +123,54 @@ def test_any_vector_format_in_its_own_crs(tmp_path, suffix, zipped):
     assert places(path) == places(tmp_path / "export") == [("天府", "food", LAT, LON)]
 
 
+def test_a_shapefile_that_is_packed_twice_is_refused_for_that(tmp_path):
+    write_layer(tmp_path / "inner" / "pois.shp", [POINT], category=["bar"])
+    shutil.make_archive(tmp_path / "outer" / "inner", "zip", tmp_path / "inner")
+    with pytest.raises(InputError, match="packed twice"):
+        places(shutil.make_archive(tmp_path / "outer", "zip", tmp_path / "outer"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(
+            [{"name": "Tosca", "lat": LAT, "lon": LON, "type": "bar", "features": ["wifi"]}]
+        ),
+        json.dumps(
+            {
+                "geometryType": "esriGeometryPoint",
+                "features": [
+                    {
+                        "attributes": {"name": "Tosca", "type": "bar"},
+                        "geometry": {"x": LON, "y": LAT},
+                    }
+                ],
+            }
+        ),
+        f"lat,lon,names,taxonomy\n{LAT},{LON},\"{{'primary': 'Tosca', 'rules': None}}\","
+        "\"{'primary': 'new', 'hierarchy': array(['food_and_drink', 'new'], dtype=object)}\"",
+    ],
+    ids=["records", "ArcGIS", "pandas"],
+)
+def test_other_exports_beside_a_readme(tmp_path, content):
+    (tmp_path / "pois.txt").write_text(content)
+    (tmp_path / "README").write_text("These are some places\nthat we have found\n")
+    assert places(tmp_path) == [("Tosca", "food", LAT, LON)]
+
+
+def test_a_map_of_osm_tags():
+    tags = [[{"key": "amenity", "value": "bar"}], []]
+    found = places(pl.DataFrame({"lat": LAT, "lon": LON, "tags": tags}))
+    assert [kind for _, kind, *_ in found] == ["food", None]
+
+
+def test_overpass_json(tmp_path):
+    way = {"type": "way", "center": {"lat": LAT, "lon": LON}, "tags": {"shop": "mall", "name": "A"}}
+    corner = {"type": "node", "lat": LAT, "lon": LON}
+    (tmp_path / "export.json").write_text(json.dumps({"elements": [way, corner]}))
+    assert places(tmp_path) == [("A", "shopping", LAT, LON)]
+
+
 def test_every_layer_of_places_is_read_with_its_tags(tmp_path):
     path = tmp_path / "osm.gpkg"
     write_layer(path, [POINT], layer="points", name=["A"], other_tags=['"amenity"=>"cafe"'])

@@ -198,7 +198,7 @@ def recommend(
     out: Annotated[Path | None, typer.Option(help="Where their answers go.")] = None,
 ) -> None:
     """Say where a vacant cab, or each of a file of them, should go."""
-    zones = {key: options.pop(key) for key in ("no_pickup", "polygon_datum") if key in options}
+    zones = {key: options.pop(key) for key in options.keys() & {"no_pickup", "polygon_datum"}}
     rules = NoPickup.of({**zones, "config": options.get("config")})
     if queries and out and not as_json and (lat, lon, time, driver) == (None,) * 4:
         from hailmap.reading.formats.write import table_format, write_table

@@ -15,6 +15,8 @@ from hailmap.reading.parse.values import as_text
 
 KEYS = ("amenity", "shop", "tourism", "leisure", "office", "healthcare", "craft", "historic")
 """Any feature with such a key is a place. Under others, most are tracks, roads and sheds."""
+TAG_MAP = pl.List(pl.Struct({"key": pl.String, "value": pl.String}))
+"""How Polars reads a Parquet map of tags."""
 Corners = set[tuple[float, float]]
 
 
@@ -65,11 +67,14 @@ def read_osm(source: Source, listed: list[tuple[str, str]]) -> tuple[Any, list[d
 
 
 def tags_in_columns(table: Table, rows: pl.DataFrame, keys: Collection[str]) -> pl.Series:
-    """Each row's tags, 'amenity=bar;shop=wine', from the columns that are named as `keys`."""
+    """Each row's tags, 'amenity=bar;shop=wine', from a map or from columns named as `keys`."""
     tags = [pl.repeat(None, rows.height, dtype=pl.String, eager=True)]
     for column, name in zip(table.sample.columns, table.header or (), strict=False):
         if (key := name.lower().removeprefix("tags.")) in keys:
             tags.append(f"{key}=" + as_text(rows[column]))
+        elif key == "tags" and rows[column].dtype == TAG_MAP:
+            tag = pl.format("{}={}", *(pl.element().struct[at] for at in (0, 1)))
+            tags.append(rows[column].list.eval(tag).list.join(";").replace("", None))
     joined = pl.concat_str(tags, separator=";", ignore_nulls=True).replace("", None)
     return pl.select(joined).to_series()
 

@@ -40,13 +40,13 @@ def poi_roles(table: Table, option: str | None, placed: bool, tagged: bool) -> R
     if "position" in given:
         given = {"lat": ABSENT, "lon": ABSENT} | given
     roles = named_roles(table, ["typecode", *(() if placed else PLACE_ROLES)], given) | given
+    if not tagged and roles.get("typecode", ABSENT) == ABSENT:
+        roles |= named_roles(table, ["category"], given)
     # Beside `stop_lat`, `stop_name` names the place, and `city_name` does not.
     located = [roles[role] for role in PLACE_ROLES if role in roles]
     prefixes = {word for c in located for word in words_of(named.get(c, ""))[:-1]}
     for role in ("name", "category"):
         roles.setdefault(role, _likeliest(named, role, prefixes) or ABSENT)
-    if roles["category"] == ABSENT and not tagged and "typecode" not in roles:
-        roles |= named_roles(table, ["category"], given)
     for role, names in FIXED_NAMES.items():
         if "category" not in given or role in ("status", "id"):
             roles[role] = next((c for c, name in named.items() if plain(name) in names), ABSENT)
@@ -62,6 +62,8 @@ def may_have_role(name: str) -> bool:
 def categories(rows: pl.DataFrame, roles: Roles) -> pl.Series:
     """Each row's categories, the narrowest first: 'dental_clinic;health_care'."""
     cells = {role: _texts(rows, roles, role) for role in ("hierarchy", "category", "broader")}
+    if "category" in roles and "hierarchy" not in roles:
+        cells["hierarchy"] = _printed_field(as_text(rows[roles["category"]]), "hierarchy")
     levels = pl.col("hierarchy").str.extract_all(r"\w+").list.reverse().list.join(";")
     own = pl.col("category").str.split(" > ").list.reverse().list.join(";")
     if roles.get("broader") != roles.get("category"):
@@ -108,7 +110,17 @@ def _texts(rows: pl.DataFrame, roles: Roles, role: str) -> pl.Series:
     cells = rows[roles[role]]
     if cells.dtype == pl.List(pl.String):
         cells = cells.list.join(";")
-    return as_text(cells).alias(role)
+    text = as_text(cells)
+    if role in ("name", "category") and text.str.starts_with("{'").any():
+        text = _printed_field(text, "primary").fill_null(text)
+    return text.alias(role)
+
+
+def _printed_field(cells: pl.Series, key: str) -> pl.Series:
+    """A text or list in a struct as pandas and DuckDB print it: {'primary': 'bar'}."""
+    value = r"""'([^']*)'|"([^"]*)"|(?:array\()?\[([^\]]*)|([^,}]*)"""
+    spellings = cells.str.extract_groups(rf"^\{{.*?'{key}': (?:{value})").struct.unnest()
+    return spellings.select(pl.coalesce(pl.all()).replace(["None", "NULL"], "")).to_series()
 
 
 def _amap_codes(cells: pl.Series) -> pl.Series:

@@ -18,8 +18,9 @@ from hailmap.geo.shapes import LINE, in_degrees, read_layers
 from hailmap.reading.formats.frame import FrameTable
 from hailmap.reading.formats.nested import values_in
 from hailmap.reading.formats.sources import Source
+from hailmap.reading.parse.names import role_of
 from hailmap.reading.parse.vocabulary import plain
-from hailmap.reading.poi_columns import may_have_role
+from hailmap.reading.poi_columns import PLACE_ROLES, may_have_role
 
 JSON_START = rb"[\xef\xbb\xbf\xff\xfe\s\x1e]*(\{|\[\s*[{\]])"
 BETWEEN_VALUES = re.compile(r"[\s\x1e]*")
@@ -47,7 +48,7 @@ def json_records(source: Source) -> Records:
     """GeoJSON features, plain records or pages of Amap's answers: one, a list, or one a line."""
     try:
         items = list(_items(source.read()))
-        if any("features" in item or item.get("type") == "Feature" for item in items):
+        if any(map(_is_geojson, items)):
             return _features(source.name, items)
         return Records(source.name, [one for item in items for one in _page(source.name, item)])
     except InputError:
@@ -127,6 +128,12 @@ def _items(content: bytes) -> Iterator[Any]:
     while (start := BETWEEN_VALUES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         value, end = decoder.raw_decode(text, start)
         yield from value if isinstance(value, list) else [value]
+
+
+def _is_geojson(item: dict[str, Any]) -> bool:
+    """Whether an item is a feature or a collection, and not a place that lists its `features`."""
+    is_collection = "features" in item and not any(role_of(key) in PLACE_ROLES for key in item)
+    return is_collection or item.get("type") == "Feature"
 
 
 def _features(name: str, items: list[dict[str, Any]]) -> Records:

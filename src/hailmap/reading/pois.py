@@ -1,5 +1,6 @@
 """Read points of interest from Overture, OpenStreetMap, Amap, any vector file or any table."""
 
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePath
 from typing import Any
@@ -9,7 +10,7 @@ import shapely
 
 from hailmap.errors import InputError
 from hailmap.geo.datums import GCJ02, WGS84
-from hailmap.geo.shapes import GEOJSON_SUFFIXES, vector_files
+from hailmap.geo.shapes import GEOJSON_SUFFIXES, SUFFIXES, vector_files
 from hailmap.reading import osm, poi_columns
 from hailmap.reading.formats.open_table import nothing_usable, tables_of
 from hailmap.reading.formats.sources import Input, Source, find_files, find_sources
@@ -29,6 +30,8 @@ SIDECARS = {
     *(".qpj", ".qmd", ".xml", ".xsd", ".gfs", ".mid"),
 }
 """The files that go with a vector file of the same name."""
+NOTES = re.compile(r"(?i)(readme|licen[cs]e)(\.(txt|md|html))?$")
+OTHER_VECTOR_JSON = rb'"esriGeometry|"type":\s*"Topology"'
 
 
 def read_pois(source: Input, settings: Classing) -> pl.DataFrame:
@@ -86,8 +89,12 @@ def _contents(
     for one in find_sources(files):
         if not isinstance(one, Source):
             yield one
-        elif _is_part_of(vectors, PurePath(one.name)):
+        elif _is_part_of(vectors, PurePath(one.name)) or NOTES.match(PurePath(one.name).name):
             continue
+        elif PurePath(one.name).suffix.lower() in SUFFIXES - GEOJSON_SUFFIXES:
+            raise InputError(f"{one.name}: is packed twice, or not as a zip. Unpack it first.")
+        elif is_json(one) and one.path and re.search(OTHER_VECTOR_JSON, one.head):
+            yield from layer_records(one.name, str(one.path))
         elif is_json(one):
             yield json_records(one)
         elif osm.osm_format(one):
