@@ -123,7 +123,7 @@ def prepare(
             _add_period(folder, index, store, period, settings, tally, progress)
         check_devices(inputs.name, tally)
         _settle(folder, index, store, index.period_of(late_s), settings)
-        summary = tally.summary() | {"set_aside": {}}
+        summary = replace(tally, stretches=Counter()).summary()  # The periods count those.
         index.additions.append(Addition(last_s=dates.end_s, **summary))
         index.write(folder)
         _delete_unlisted(folder, index)
