@@ -146,7 +146,15 @@ def test_a_sample_of_trips_gives_no_searches(clean, share):
     found = hailmap.extract_trips(sample)
     assert (found.trips.height, found.searches.height) == (sample.height, 0)
     assert "look like a sample" in account(found.tally.summary())[-1]
-    assert hailmap.extract_trips(sample, trust_gaps=True).searches.height > 50
+    trusted = hailmap.extract_trips(sample, trust_gaps=True)
+    assert found.tally.stretches["gap in sampled trips"] == trusted.searches.height > 50
+
+
+def test_cabs_that_drive_back_to_their_stand_are_no_sample():
+    start = 1_716_000_000 + 2400 * pl.int_range(50, eager=True)
+    ends = {"start_lat": 37.7712, "start_lon": -122.4123, "end_lat": 37.8012, "end_lon": -122.4223}
+    trips = pl.DataFrame({"driver": "a", "start_time": start, "end_time": start + 600, **ends})
+    assert hailmap.extract_trips(trips).searches.height == 49
 
 
 @pytest.mark.parametrize("datum", DATUMS)

@@ -18,8 +18,8 @@ OVERLAPS, OVERLAP_SHARE = 3, 0.1
 """An ID is shared if this many of its trips, and this share of them, overlap an earlier one."""
 ROOMY_DURATION, ROOMY_DISTANCE = 1.5, 1 / 3
 """A gap has room for a trip if it exceeds these multiples of the median trip's."""
-ROOMY_SHARE = 0.45
-"""Three in ten gaps have room for a trip in complete records, and over half in a 50 % sample."""
+ROOMY_SHARE = 0.4
+"""A quarter of gaps have room for a trip in complete records, and half do in a 50 % sample."""
 JUDGED_GAPS = 20
 
 
@@ -29,7 +29,7 @@ def without_false_gaps(found: Stretches, settings: Cleaning, tally: Tally) -> St
         return found
     searches = _without_overlaps(found.trips, found.searches, tally)
     if not settings.trust_gaps and _is_sample(found.trips, searches):
-        searches = tally.set_aside(searches, {SAMPLED_GAP: pl.lit(True)})
+        searches = tally.set_aside(searches, {SAMPLED_GAP: col("driver").is_not_null()})
     return replace(found, searches=searches)
 
 
@@ -56,11 +56,19 @@ def _without_overlaps(trips: pl.DataFrame, searches: pl.DataFrame, tally: Tally)
 
 
 def _is_sample(trips: pl.DataFrame, gaps: pl.DataFrame) -> bool:
-    """Whether too many gaps have room for another trip, by over two standard errors."""
+    """Whether too many gaps have room for another trip, by over two standard errors.
+
+    A gap that ends near the last pick-up does not count, as the cab may have gone back to a stand.
+    """
     if gaps.height < JUDGED_GAPS:
         return False
     seconds = col("end_time") - col("start_time")
     metres = distance_m(col("start_lat"), col("start_lon"), col("end_lat"), col("end_lon"))
     usual_s, usual_m = trips.select(s=seconds.median(), m=metres.median()).fill_null(0).row(0)
-    roomy = (seconds > ROOMY_DURATION * usual_s) & (col("distance_m") > ROOMY_DISTANCE * usual_m)
-    return bool(gaps.select(roomy.mean()).item() > ROOMY_SHARE + 1 / math.sqrt(gaps.height))
+    last_pickups = trips.select("driver", start_time="end_time", lat="start_lat", lon="start_lon")
+    gaps = gaps.join(last_pickups, ["driver", "start_time"], "left")
+    from_last_m = distance_m(col("lat"), col("lon"), col("end_lat"), col("end_lon"))
+    is_long = seconds > ROOMY_DURATION * usual_s
+    is_far = pl.min_horizontal("distance_m", from_last_m) > ROOMY_DISTANCE * usual_m
+    share = gaps.select((is_long & is_far).mean()).item()
+    return bool(share > ROOMY_SHARE + 1 / math.sqrt(gaps.height))
