@@ -197,7 +197,7 @@ def test_each_file_may_be_one_trip(write, refusal, tmp_path):
     for number in range(4):
         write("time,lat,lon", *track(11, T0 + 200 * number), name=f"{number}.csv")
     trips = hailmap.extract_trips(tmp_path, **offered(refusal())).trips
-    assert trips["start_time"].dt.epoch("s").sort().to_list()[-3:] == [T0 + 200, T0 + 400, T0 + 600]
+    assert trips["start_time"].dt.epoch("s").sort().to_list() == list(range(T0, T0 + 800, 200))
     assert (trips["end_time"] - trips["start_time"]).dt.total_seconds().unique().item() == 300
 
 

@@ -82,7 +82,7 @@ def _format_1_orders(inputs: Inputs) -> dict[int, int]:
     """
     files = []
     for file in inputs.files:
-        if file.layout.evidence == "order":
+        if "order" in file.layout.roles:
             roles = file.layout.roles | {"driver": file.layout.roles["order"]}
             files.append(replace(file, layout=replace(file.layout, columns=tuple(roles.items()))))
     hashes: dict[int, int] = {}

@@ -198,7 +198,10 @@ def _drivers(cells: pl.DataFrame, layout: Layout) -> pl.Series:
 
 
 def _orders(cells: pl.DataFrame, layout: Layout) -> pl.Series:
-    return as_order(cells["path" if layout.file_per_trip else layout.roles["order"]])
+    """Each fix's order, as `ORDER_FIX` describes it."""
+    if layout.file_per_trip:
+        return as_order(cells["path"]) - 1
+    return as_order(cells[layout.roles["order"]])
 
 
 def _fixes(

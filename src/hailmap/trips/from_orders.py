@@ -51,7 +51,10 @@ def from_orders(fixes: pl.DataFrame, extent: Extent, settings: Cleaning, tally: 
     )
     # The gaps are taken before any order is set aside, so that none spans a dropped order.
     unseen_start = col("entered") | (col("start_time") < extent.first_s + margin_s)
-    orders = orders.filter(col("order") != 0).with_columns(seen=~unseen_start.fill_null(True))
+    whole = col("order") % 2 == 0
+    orders = orders.filter(col("order") != 0).with_columns(
+        seen=whole | ~unseen_start.fill_null(True), entered=col("entered") & ~whole
+    )
     searches = gaps(orders, settings, tally, ~col("left") & col("seen").shift(-1))
     tests = {
         "order of one fix": seconds == 0,

@@ -55,7 +55,7 @@ def by_likelihood(table: Table, rows: pl.DataFrame, role: str, columns: Iterable
         hinted = hints_at(table, column, role)
         if role == "occupied":
             hinted = hinted or hints_at(table, column, "vacant")
-            changes = cells.ne_missing(cells.shift()).sum()
+            changes = int(cells.ne_missing(cells.shift()).sum())
             return not holds_codes(cells), not hinted, changes * cells.n_unique()
         if role == "driver":
             return not hinted, not has_repeats(cells)

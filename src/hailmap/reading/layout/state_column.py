@@ -55,7 +55,7 @@ def _likeliest(found: RolesByValue) -> Roles:
                 candidates.append(("occupied", column))
     if candidates:
         return dict([min(candidates, key=lambda one: not holds_codes(sample[one[1]]))])
-    column = named_roles(table, ["occupied"]).get("occupied")
+    column = named_roles(table, ["occupied"]).get("occupied", ABSENT)
     if column in few_values and holds_codes(sample[column]):
         found.doubts.add(
             f"{label(table, column)} could mark rows that are no trip",

@@ -1,6 +1,7 @@
 """Check that the rows which a layout gives to one cab could be one cab's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -62,6 +63,8 @@ def check_bare_fixes(
 
 def _seconds(rows: pl.DataFrame, time: TimeColumn, layout: Layout) -> pl.Series:
     """Times that are good enough to compare, before the order of dates is decided."""
+    if time.needs_day:
+        time = replace(time, day="2000-01-01")
     return time.read(rows, "mdy", layout.time_format)["seconds"].fill_null(
         time.read(rows, "dmy", layout.time_format)["seconds"]
     )
@@ -113,7 +116,7 @@ def holds_many_cabs(tables: Sequence[Table], layout: Layout) -> bool:
 
 def check_trip_driver(found: RolesByValue, layout: Layout) -> None:
     """Doubt trips without a driver, if a spare column has no two trips of a value at once."""
-    if len(layout.times) < 2:
+    if len(layout.times) < 2 or not found.unassigned_ids():
         return
     start, end = (_seconds(found.sample, time, layout) for time in layout.times)
     for column in found.unassigned_ids():

@@ -30,7 +30,10 @@ FIX = pl.Schema(
 ORDER_FIX = pl.Schema(
     [*(item for item in FIX.items() if item[0] != "status"), ("order", pl.UInt64)]
 )
-"""`order` is a hash of the order's ID, never 0, or 0 where the cab is on no order."""
+"""`order` is a hash of the order's ID, never 0, or 0 where the cab is on no order.
+
+The hash is odd, unless the user says that the fixes are a whole trip, from its pick-up on.
+"""
 
 UNNAMED_TRACK = "\N{INFORMATION SEPARATOR ONE}"
 """Begins the `driver` of an order whose cab is unknown. Its trip has no driver."""
