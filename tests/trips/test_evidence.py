@@ -56,7 +56,7 @@ def test_didi_orders(read, reward):
     assert trips.select("driver", "end_time").row(0) == ("", 1477956400)
 
 
-@pytest.mark.parametrize("name", ["zustand", "passengers"])
+@pytest.mark.parametrize("name", ["zst", "passengers"])
 def test_a_possible_status_is_not_left_to_inference(read, name):
     text = (
         f"cab,time,lat,lon,{name}\n7,1477955400,30.657,104.081,2\n7,1477955460,30.658,104.081,0\n"
