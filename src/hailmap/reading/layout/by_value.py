@@ -17,6 +17,8 @@ from hailmap.reading.parse.vocabulary import plain
 
 TAXI_LATITUDES = (-60, 72)
 CITY_DEGREES = 2
+SMALLEST_TIME = 1000
+"""No smaller number is a time or a date, so such columns are spared the slow test."""
 CONTENTS = {
     "time": ("time", "clock"),
     "lat": ("degrees", "decimal", "whole"),
@@ -37,14 +39,15 @@ def content_of(cells: pl.Series) -> str:
         return "position"
     if most(text.str.contains(r"^(1899-12-3\d |1900-01-0\d )?\d\d?:\d\d(:[\d.,]+)?\s?\w?\w?$")):
         return "clock"
-    if is_time(cells):
+    numbers = as_degrees(cells)
+    small = (numbers.abs() < SMALLEST_TIME).sum() > len(cells) / 2
+    if not small and is_time(cells):
         return "time"
-    if is_time(with_dates(cells, pl.Series(["12:00"]))):
+    if not small and is_time(with_dates(cells, pl.Series(["12:00"]))):
         return "date"
     flags = [value for value in text.unique() if status_key(value) in STATUS_WORDS]
     if text.is_in(flags).sum() >= 0.9 * len(text):
         return "flag"
-    numbers = as_degrees(cells)
     if not most(numbers.is_not_null()):
         return "text"
     placed = numbers != 0

@@ -8,7 +8,7 @@ from hailmap.reading.layout.by_name import (
     TRIP_ROLES,
     named_roles,
 )
-from hailmap.reading.layout.by_value import RolesByValue, content_of
+from hailmap.reading.layout.by_value import RolesByValue
 from hailmap.reading.layout.likeliest import hints_at
 from hailmap.reading.layout.position_columns import (
     keep_one_form,
@@ -17,7 +17,9 @@ from hailmap.reading.layout.status_column import Peers, assign_flag, check_evide
 from hailmap.reading.layout.time_columns import (
     promote_date,
 )
+from hailmap.reading.parse.positions import POLYLINE
 from hailmap.reading.parse.schemas import Roles
+from hailmap.reading.parse.values import as_text, most
 from hailmap.settings import Reading
 
 NO_END = f"If the drop-offs are unknown, give end_time={ABSENT} or end_lat={ABSENT}."
@@ -36,7 +38,7 @@ def holds_trips(table: Table, given: Roles, by_value: RolesByValue) -> bool:
         len(named) >= 2
         or "polyline" in given
         or len(by_value.unassigned("degrees")) + 2 * len(by_value.unassigned("position")) >= 4
-        or any(content_of(cells) == "polyline" for cells in table.sample.head(5))
+        or any(most(as_text(cells).str.contains(POLYLINE)) for cells in table.sample.head(5))
     )
 
 
