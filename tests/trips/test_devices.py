@@ -151,7 +151,7 @@ def test_a_sample_of_trips_gives_no_searches(clean, share):
 
 
 def test_cabs_that_drive_back_to_their_stand_are_no_sample():
-    start = 1_716_000_000 + 2400 * pl.int_range(50, eager=True)
+    start = 1_716_000_000 + 2401 * pl.int_range(50, eager=True)
     ends = {"start_lat": 37.7712, "start_lon": -122.4123, "end_lat": 37.8012, "end_lon": -122.4223}
     trips = pl.DataFrame({"driver": "a", "start_time": start, "end_time": start + 600, **ends})
     assert hailmap.extract_trips(trips).searches.height == 49

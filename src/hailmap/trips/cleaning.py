@@ -82,8 +82,7 @@ def clean_fixes(
 
 def _spikes(fixes: pl.DataFrame) -> pl.Series:
     """Mark the short pieces of track that lie an impossible leg off the rest."""
-    opens = fixes["first"] | fixes["too_fast"]
-    rows = opens.arg_true()
+    rows = (fixes["first"] | fixes["too_fast"]).arg_true()
     lat, lon = map(pl.lit, fixes.select("lat", "lon")[(rows.cast(pl.Int64) - 1).clip(0)])
     pieces = fixes[rows].with_columns(
         size=rows.shift(-1, fill_value=fixes.height) - rows,
@@ -98,7 +97,8 @@ def _spikes(fixes: pl.DataFrame) -> pl.Series:
         .then(size < size.shift())
         .otherwise(col("bypass_m") < pl.max_horizontal("leg_m", col("leg_m").shift(-1)))
     )
-    return pieces.select(spike & (size <= SPIKE_FIXES)).to_series().gather(opens.cum_sum() - 1)
+    is_spike = pieces.select(spike & (size <= SPIKE_FIXES)).to_series().fill_null(False)
+    return pl.Series(np.repeat(is_spike.to_numpy(), pieces["size"].to_numpy()))
 
 
 def _one_a_second(fixes: pl.DataFrame, tally: Tally) -> pl.DataFrame:

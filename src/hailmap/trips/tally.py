@@ -97,8 +97,9 @@ class Tally:
         failing = rows.select(pl.any_horizontal(*tests.values()).fill_null(False)).to_series()
         if not failing.any():
             return rows
-        reasons = rows.select("file", "line", reason=first_reason(tests), own=self._own(rows))
-        counted = reasons.filter(failing).filter("own", pl.col("file") != CARRIED).drop("own")
+        marked = rows.select("file", "line", own=self._own(rows), **tests).filter(failing)
+        first = first_reason({name: pl.col(name) for name in tests})
+        counted = marked.filter("own", pl.col("file") != CARRIED).with_columns(reason=first)
         for (reason,), failed in counted.partition_by("reason", as_dict=True).items():
             self.rejected[reason] += failed.height
             self._note(
