@@ -46,7 +46,7 @@ def test_a_cabspotting_folder(tmp_path):
     assert opened.skipped == {
         str(tmp_path / "new_cy.txt"): "empty",
         str(tmp_path / "README"): "not a table of positions",
-        str(tmp_path / "_cabs.txt"): "not a table of positions",
+        str(tmp_path / "_cabs.txt"): "XML that is not GPX",
     }
     assert reports[-1] == ("Reading", 3, 3)
 

@@ -37,7 +37,9 @@ def test_archives_are_known_by_content(tmp_path):
     assert drivers(tmp_path) == ["a", "b", "c"]
 
 
-@pytest.mark.parametrize("content", [gzip.compress(TRACE)[:-12], b"PK\3\4 cut", b"PAR1 cut"])
+@pytest.mark.parametrize(
+    "content", [gzip.compress(TRACE, mtime=0)[:-12], b"PK\3\4 cut", b"PAR1 cut"]
+)
 def test_a_damaged_file_is_refused_and_not_skipped(tmp_path, content):
     (tmp_path / "a.csv").write_bytes(TRACE)
     (tmp_path / "b").write_bytes(content)
