@@ -79,4 +79,6 @@ def _queries(
         return unusable and any(as_text(c).str.contains(pattern).any() for c in rows.slice(at, 1))
 
     # Any other unreadable row stays a query, so that the numbers of the rest hold.
-    return queries[int(is_no_query(0, UNIT)) : queries.height - is_no_query(-1, FOOTER)]
+    is_rule = is_no_query(0, r"\W") and not is_no_query(0, r"\w")  # Such as a row of dashes.
+    first = int(is_rule or is_no_query(0, UNIT))
+    return queries[first : queries.height - is_no_query(-1, FOOTER)]
