@@ -17,7 +17,8 @@ from hailmap.features.cabs import Cabs
 from hailmap.geo.distance import DEGREE_M, distance_m
 from hailmap.geo.grid import STREETS, Grid
 from hailmap.geo.slots import SLOTS
-from hailmap.maps.layers import best_stands, geojson, layers, map_data
+from hailmap.maps.layers import geojson, layers, map_data
+from hailmap.maps.sheet import best_stands
 from hailmap.settings import Settings
 
 PLAIN = {"method": "busiest", "point_method": "Top-k"}

@@ -1,21 +1,15 @@
-"""A model's map layers and best stands, as plain data. None of it names a driver."""
+"""A model's map layers, as plain data. None of it names a driver."""
 
 from typing import Any
 
 import numpy as np
 
 from hailmap.advice.model import Model
-from hailmap.advice.notes import THIN_PICKUPS
 from hailmap.arrays import Floats, Ints
-from hailmap.features.task import ANYONE
 from hailmap.geo.grid import STREETS
-from hailmap.geo.slots import SLOTS
 
 MAP_AREAS = 6000
 """The page draws at most this many areas, the busiest."""
-STANDS_A_SLOT = 3
-STAND_PICKUPS = 2 * THIN_PICKUPS
-"""A best stand has at least this many pick-ups in its slot."""
 OUTLINE_DEGREES = 0.0001
 """Outlines are simplified to about this precision."""
 VIEW_QUANTILES = (0.06, 0.97)
@@ -108,31 +102,3 @@ def _shades(counts: Ints) -> list[int]:
     """The shade of each backdrop square: 0 for the quietest quarter, 3 for the busiest."""
     quieter_squares = np.sort(counts).searchsorted(counts)
     return (SHADES * quieter_squares // max(len(counts), 1)).tolist()
-
-
-def best_stands(model: Model) -> list[list[dict[str, Any]]]:
-    """For each slot, the well-observed areas with the shortest wait, or else the most pick-ups."""
-    values = layers(model)
-    cost = values["wait"] if model.waits else -values["pickups"]
-    cost = np.where(model.counts.pickups >= STAND_PICKUPS, cost, np.nan)
-    stands = []
-    for slot in range(SLOTS):
-        best = np.argsort(cost[slot], kind="stable")[:STANDS_A_SLOT]  # NaN sorts last.
-        best = best[np.isfinite(cost[slot, best])]
-        stands.append(_stands(model, values, slot, best))
-    return stands
-
-
-def _stands(model: Model, values: dict[str, Floats], slot: int, best: Ints) -> list[dict[str, Any]]:
-    """Describe some areas in one slot: the name, the best point and each layer's value."""
-    points = model.points.ranked(np.full_like(best, ANYONE), np.full_like(best, slot), best)
-    lats, lons = model.points.position(points[:, 0], best, model.areas)
-    return [
-        {
-            "name": model.map_info.names[area] or area_id,
-            "lat": lat,
-            "lon": lon,
-            **{name: table[slot, area] for name, table in values.items()},
-        }
-        for area, area_id, lat, lon in zip(best, model.areas.names(best), lats, lons, strict=True)
-    ]

@@ -10,7 +10,8 @@ import jinja2
 
 from hailmap.advice.model import Model
 from hailmap.atomic_write import replacing
-from hailmap.maps.layers import best_stands, map_data
+from hailmap.maps.layers import map_data
+from hailmap.maps.sheet import sheet_html
 
 SCRIPTS = ("leaflet/leaflet.js", "layers.js", "advice.js", "fleet.js", "main.js")
 
@@ -25,7 +26,7 @@ def write_report(model: Model, path: str | os.PathLike[str]) -> None:
         live=False,
         start={"data": map_data(model)},
         summary=model.described(),
-        stands=best_stands(model),
+        sheet=sheet_html(model),
     )
     with replacing(path) as file:
         file.write(page.encode())
