@@ -81,3 +81,9 @@ def test_header_only(tmp_path):
 def test_a_missing_column_is_named(tmp_path):
     with pytest.raises(InputError, match=r"queries\.csv: found no column for time"):
         read(tmp_path, "lat,lon", "37.78,-122.41")
+
+
+@pytest.mark.parametrize(("first", "count"), [(",,-,-", 1), (",,deg,deg", 1), ("B,-,-,-", 2)])
+def test_a_row_of_units_or_dashes_is_no_query(tmp_path, first, count):
+    queries = read(tmp_path, "driver,time,lat,lon", first, "A,2024-01-13 07:04,37.78,-122.41")
+    assert queries.height == count

@@ -95,7 +95,10 @@ class SharedFleetState(FleetState):
         self._last_applied[event.writer] = event.number
         self._newest_made_s = max(self._newest_made_s, event.made_s)
         if event.kind == "fixes":
-            return super().observe(event.drivers, *event.columns)
+            outcomes = super().observe(event.drivers, *event.columns)
+            if outcomes["kept"]:
+                self.fed_at_s = event.made_s  # The event may be an old one from the log.
+            return outcomes
         lat, lon, time_s = event.columns[:3]
         cabs = Queries(lat, lon, time_s.astype(np.int64), np.array(event.drivers, object))
         sent = event.columns[3:]

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from threading import RLock
+from time import time as wall_time
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,6 +52,8 @@ class FleetState:
         self.promises = Promises()
         self.feed_start_s: float | None = None
         """When the feed began, or began again after a stop."""
+        self.fed_at_s: float | None = None
+        """When a new fix last arrived, by the wall's clock. It is only shown, never planned by."""
         self._cabs = np.zeros(0, CAB)
         self._row_of: dict[str, int] = {}
         self._free_rows: list[int] = []
@@ -105,6 +108,8 @@ class FleetState:
             self._hear_fixes(rows, fixes[2])
             kept = sum(self._apply(rows[turn], *fixes[:, turn]) for turn in _turns(rows))
             self._sweep()
+            if kept:
+                self.fed_at_s = wall_time()
         outcomes["late or repeated"] = len(rows) - kept
         return {"kept": kept} | {reason: count for reason, count in outcomes.items() if count}
 

@@ -76,7 +76,8 @@ def _queries(
 
     def is_no_query(at: int, pattern: str) -> bool:
         unusable = queries.height > 0 and None in queries.select("time", "lat", "lon").row(at)
-        return unusable and any(as_text(c).str.contains(pattern).any() for c in rows.slice(at, 1))
+        cells = rows.select(table.sample.columns).slice(at, 1)
+        return unusable and any(as_text(cell).str.contains(pattern).any() for cell in cells)
 
     # Any other unreadable row stays a query, so that the numbers of the rest hold.
     is_rule = is_no_query(0, r"\W") and not is_no_query(0, r"\w")  # Such as a row of dashes.

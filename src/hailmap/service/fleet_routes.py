@@ -10,6 +10,7 @@ from hailmap.fleet.state import FleetState
 from hailmap.service import metrics
 from hailmap.service.batching import FleetThread, RequestBatcher
 from hailmap.service.fleet_schemas import Fixes, Fleet, Outcomes, TraccarMessage
+from hailmap.service.fleet_view import fleet_view
 from hailmap.service.problems import BAD_BODY
 from hailmap.service.reload import ServedModel
 from hailmap.service.schemas import JSON
@@ -34,8 +35,7 @@ def add_fleet_routes(
         return [None] * len(fixes)
 
     def listing() -> bytes:
-        cabs = fleet.listing()
-        return to_json({"time": fleet.now_s, "cabs": cabs})
+        return to_json(fleet_view(served.model, fleet))
 
     forwarded = RequestBatcher[dict[str, Any], None](thread, observe_forwarded)
 
@@ -51,5 +51,5 @@ def add_fleet_routes(
 
     @router.get("/v1/fleet", response_model=Fleet)
     async def list_cabs() -> Response:
-        """Where each cab is, what it is doing, and where it was sent."""
+        """Where each cab is and was sent, the queues at stands, and where cabs are short."""
         return Response(await thread.run(listing), media_type=JSON)

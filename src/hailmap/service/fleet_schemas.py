@@ -103,10 +103,47 @@ class Cab(Described):
     """Where it was advised to go, in WGS-84, while that advice holds."""
 
 
+class Place(Described):
+    """An area, at its busiest point."""
+
+    area: str
+    """The area's ID."""
+    name: str | None
+    """Its name, if it has one."""
+    lat: float
+    """The point's latitude, in WGS-84."""
+    lon: float
+    """The point's longitude, in WGS-84."""
+
+
+class Stand(Place):
+    """A place where cabs queue."""
+
+    cabs: int
+    """The vacant cabs that were last heard of on its grounds."""
+    wait_min: float
+    """The expected wait of a cab that joins now."""
+
+
+class Shortage(Place):
+    """A place with a larger share of the passengers than of the searching cabs."""
+
+    cabs_short: int
+    """How many more cabs would even that out. Those heading there count as there."""
+    pickups_an_hour: float
+    """The street hails that are expected around it."""
+
+
 class Fleet(Described):
     """The fleet's state."""
 
     time: float | None
     """The fleet's clock in Unix seconds: a median of recent times. Null before the first."""
+    feed_age_s: float | None
+    """The seconds since a new fix last arrived, by the server's clock. Null before the first."""
     cabs: list[Cab]
     """The cabs with an ID that are not silent."""
+    stands: list[Stand]
+    """The model's stands. Empty before the first fix or query."""
+    short: list[Shortage]
+    """Where cabs are short, worst first. Empty for a model without waits."""
