@@ -57,8 +57,9 @@ def server(serving, model_file):
         yield client
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
+    """One Chromium. Its event loop stays on this thread, so `asyncio.run` needs another."""
     path = (
         shutil.which("chromium")
         or shutil.which("chromium-browser")
@@ -70,6 +71,46 @@ def browser():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def new_page(browser):
+    """Open a page, with Playwright's options for a context. A phone is the default size.
+
+    A fault in its script, or a request to another host, fails the test.
+    """
+    faults = []
+
+    def check_host(request):
+        if not request.url.startswith(("http://127.0.0.1", "file:", "data:")):
+            faults.append(request.url)
+
+    with ExitStack() as stack:
+
+        def new_page(width=390, height=844, **options):
+            context = browser.new_context(viewport={"width": width, "height": height}, **options)
+            page = stack.enter_context(context).new_page()
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("request", check_host)
+            return page
+
+        yield new_page
+    assert faults == []
+
+
+@pytest.fixture(scope="session")
+def serious_violations():
+    """List what axe finds serious or critical in a page, as rules with their elements."""
+    from axe_playwright_python.sync_playwright import Axe
+
+    def serious_violations(page):
+        return [
+            (violation["id"], [node["html"] for node in violation["nodes"]])
+            for violation in Axe().run(page).response["violations"]
+            if violation["impact"] in ("serious", "critical")
+        ]
+
+    return serious_violations
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import os
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -13,6 +14,13 @@ from hailmap.atomic_write import replacing
 from hailmap.maps.layers import map_data
 from hailmap.maps.sheet import sheet_html
 
+SHARED_SCRIPTS = (
+    "shared/dom.js",
+    "shared/store.js",
+    "shared/failures.js",
+    "shared/api.js",
+    "shared/wording.js",
+)
 SCRIPTS = ("leaflet/leaflet.js", "layers.js", "advice.js", "fleet.js", "main.js")
 
 
@@ -33,15 +41,27 @@ def write_report(model: Model, path: str | os.PathLike[str]) -> None:
 
 
 def _render(**values: Any) -> str:
-    def read(name: str) -> str:
-        return files(__package__).joinpath("static", name).read_text(encoding="utf-8")
+    return render_page("map.html", SCRIPTS, ("leaflet/leaflet.css", "map.css"), **values)
 
-    script = "\n".join(map(read, SCRIPTS))
+
+def render_page(template: str, scripts: Sequence[str], styles: Sequence[str], **values: Any) -> str:
+    """Make one HTML file that holds its own scripts and styles.
+
+    Args:
+        template: A Jinja template, which usually extends `shared/page.html`.
+        scripts: Joined in this order into one script, so they share their top-level names.
+        styles: Joined in this order. All three are paths under `static`.
+        values: For the template. `start` is what the script reads with `startValues()`.
+    """
+    script = "\n".join(map(_read, scripts))
+    style = "\n".join(map(_read, styles))
     # The page runs this one script and no other, whatever its data may hold.
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    environment = jinja2.Environment(autoescape=True)
+    environment = jinja2.Environment(loader=jinja2.FunctionLoader(_read), autoescape=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    style = read("leaflet/leaflet.css") + read("map.css")
-    return environment.from_string(read("map.html")).render(
-        script=script, digest=digest, style=style, **values
-    )
+    page = environment.get_template(template)
+    return page.render(script=script, digest=digest, style=style, **values)
+
+
+def _read(name: str) -> str:
+    return files(__package__).joinpath("static", name).read_text(encoding="utf-8")
