@@ -1,5 +1,8 @@
 from dataclasses import replace
 
+from planted_trips import AIRPORT, BARS, OFFICES, QUICK, town
+
+import hailmap
 from hailmap.demo.city import CENTRE, HOTSPOTS
 from hailmap.geo.distance import distance_m
 from hailmap.service.fleet_schemas import Fleet
@@ -34,10 +37,11 @@ def test_cabs_are_short_where_the_passengers_are_until_they_go_there(model):
     assert all(distance_m(one.lat, one.lon, worst.lat, worst.lon) > 300 for one in moved.short)
 
 
-def test_a_stand_counts_the_cabs_on_its_grounds(model):
-    stand = view(model, NIGHTLIFE).stands[0]
-    queued = view(model, NIGHTLIFE, *[(stand.lat, stand.lon)] * 60).stands[0]
-    assert (stand.cabs, queued.cabs) == (0, 60)
+def test_a_stand_counts_the_cabs_on_its_grounds():
+    trips = town(4, lambda place, *_: 50 if place == AIRPORT else 6, (BARS, OFFICES, AIRPORT))
+    model = hailmap.build(trips, **QUICK)
+    (stand,), (queued,) = (view(model, BARS, *[AIRPORT] * cabs).stands for cabs in (0, 30))
+    assert (stand.cabs, queued.cabs) == (0, 30)
     assert queued.wait_min > stand.wait_min
 
 
