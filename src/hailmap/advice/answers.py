@@ -21,7 +21,9 @@ class Area:
     area: str
     """The area's ID."""
     name: str | None
-    """From POIs or named polygons, if the model was built with any."""
+    """What to call its first point: a stand or landmark, else its address, else the way there."""
+    address: str | None
+    """The cross streets of its first point, if the model was built with streets."""
     lat: float
     """The latitude of its centre."""
     lon: float

@@ -29,6 +29,7 @@ class Labels(NamedTuple):
         of_area = {
             "area": np.array(model.areas.names(np.arange(len(lat))), object),
             "name": np.array([name or None for name in model.map_info.names], object),
+            "address": np.array([text or None for text in model.map_info.addresses], object),
             "lat": lat,
             "lon": lon,
         }

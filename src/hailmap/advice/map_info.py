@@ -9,11 +9,30 @@ TakingsBasis = Literal["tariff", "recorded fares", "occupied minutes"]
 
 
 @dataclass(frozen=True)
+class StreetLine:
+    """An unbroken stretch of one street, simplified for drawing."""
+
+    name: str
+    major: bool
+    """Whether it is a main road, to be drawn and named first."""
+    lat: Floats
+    lon: Floats
+
+
+@dataclass(frozen=True)
 class MapInfo:
     """Names and layers for the map. No advice is planned from them."""
 
     names: list[str]
-    """Of each area, or empty."""
+    """By area: the name of its busiest point, or of its centre if it has none. Empty if unknown."""
+    addresses: list[str]
+    """By area: the cross streets of that same place. Empty if unknown."""
+    point_names: list[str]
+    """By point: a stand or landmark, or else the address. Empty if unknown."""
+    point_addresses: list[str]
+    """By point: its cross streets, or one street if no crossing is near. Empty if unknown."""
+    street_lines: list[StreetLine]
+    """The named streets within the city, if the model was built with any."""
     shown: Bools
     """Slots x areas: whether enough distinct cabs picked up there and then to draw it."""
     trip_value: Floats

@@ -129,7 +129,12 @@ def _with_stands(model: Model, area: Ints, declared: list[DeclaredStand]) -> Mod
         names[number], advisable[number] = stand.name, True
     lat, lon = np.array([(stand.lat, stand.lon) for stand in declared]).reshape(-1, 2).T
     points = model.points.with_entrances(area, lat, lon)
-    info = replace(model.map_info, names=names)
+    info = replace(
+        model.map_info,
+        names=names,
+        point_names=model.map_info.point_names + [stand.name for stand in declared],
+        point_addresses=model.map_info.point_addresses + [""] * len(declared),
+    )
     return identified(replace(model, advisable=advisable, points=points, map_info=info))
 
 

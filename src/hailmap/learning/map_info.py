@@ -37,8 +37,13 @@ def learn_map_info(city: City, points: Points, settings: Learning) -> MapInfo:
     fares, basis = takings(city.activity.trips, settings.tariff)
     trip_value = by_origin(fares, city.task, Pools.of(*city.areas.centres))
     backdrop = _backdrop(city)
+    names = _area_names(city, points, settings.names, settings.polygon_datum)
     return MapInfo(
-        names=_area_names(city, points, settings.names, settings.polygon_datum),
+        names=names,
+        addresses=[""] * len(names),
+        point_names=[names[area] for area in city.areas.at(points.lat, points.lon)],
+        point_addresses=[""] * len(points.lat),
+        street_lines=[],
         shown=_shared_in_slot(city),
         trip_value=trip_value.astype(np.float32),
         basis=basis,

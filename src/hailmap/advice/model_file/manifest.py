@@ -1,7 +1,8 @@
 """Format 2 of the model file. These field names are the format, and nothing else is.
 
-Changing one needs a new `VERSION` and a step in `migrations.py`. The docstrings of the classes
-that `save_load.py` makes from these say what each field means.
+Changing one needs a new `VERSION` and a step in `migrations.py`. A field with a default may be
+absent from a file. The docstrings of the classes that `save_load.py` makes from these say what
+each field means.
 """
 
 from typing import Any, Literal
@@ -102,8 +103,21 @@ class WaitsEntry(Entry):
     tracked: bool
 
 
+class StreetLinesEntry(Entry):
+    names: list[str]
+    major: Array
+    ends: Array
+    """Where each line's positions end in `lat` and `lon`."""
+    lat: Array
+    lon: Array
+
+
 class MapEntry(Entry):
     names: list[str]
+    addresses: list[str] | None = None
+    point_names: list[str] | None = None
+    point_addresses: list[str] | None = None
+    street_lines: StreetLinesEntry | None = None
     shown: Array
     trip_value: Array
     basis: Literal["tariff", "recorded fares", "occupied minutes"]

@@ -1,4 +1,4 @@
-"""Saving a model and opening it: the one place that pairs the manifest's names with the code's."""
+"""Saving a model and opening it, by pairing the manifest's names with the code's."""
 
 import os
 from dataclasses import replace
@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from safetensors import SafetensorError
 
-from hailmap.advice.map_info import MapInfo
 from hailmap.advice.model_file import container
 from hailmap.advice.model_file import manifest as entries
 from hailmap.advice.model_file.manifest import VERSION, Manifest
+from hailmap.advice.model_file.map_entry import map_entry, map_info
 from hailmap.advice.model_file.migrations import migrated
 from hailmap.advice.model_file.scorers import UnregisteredError, from_tree, to_tree
 from hailmap.advice.parts import Counts, ModelParts
@@ -66,7 +66,7 @@ def load(path: str | os.PathLike[str], kind: type[M]) -> M:
 
 
 def _manifest(model: ModelParts) -> Manifest:
-    clock, counts, points, info = model.clock, model.counts, model.points, model.map_info
+    clock, counts, points = model.clock, model.counts, model.points
     return Manifest(
         id=model.id,
         tiling=_tiling_entry(model.areas.tiling),
@@ -87,14 +87,7 @@ def _manifest(model: ModelParts) -> Manifest:
             scorer=to_tree(points.scorer, "points"),
         ),
         waits=_waits_entry(model.waits) if model.waits else None,
-        map=entries.MapEntry(
-            names=info.names,
-            shown=info.shown,
-            trip_value=info.trip_value,
-            basis=info.basis,
-            streets=info.streets,
-            street_counts=info.street_counts,
-        ),
+        map=map_entry(model.map_info),
         inferred=model.inferred,
         last_pickup_s=model.last_pickup_s,
         facts=model.facts,
@@ -102,7 +95,7 @@ def _manifest(model: ModelParts) -> Manifest:
 
 
 def _model(stored: Manifest, kind: type[M]) -> M:
-    clock, counts, points, info = stored.clock, stored.counts, stored.points, stored.map
+    clock, counts, points = stored.clock, stored.counts, stored.points
     return kind(
         id=stored.id,
         areas=Areas(_tiling(stored.tiling), stored.area_keys),
@@ -113,9 +106,7 @@ def _model(stored: Manifest, kind: type[M]) -> M:
         demand=from_tree(stored.demand),
         points=Points(points.lat, points.lon, points.of_area, from_tree(points.scorer)),
         waits=_waits(stored.waits) if stored.waits else None,
-        map_info=MapInfo(
-            info.names, info.shown, info.trip_value, info.basis, info.streets, info.street_counts
-        ),
+        map_info=map_info(stored.map, points),
         inferred=stored.inferred,
         last_pickup_s=stored.last_pickup_s,
         facts=stored.facts,
