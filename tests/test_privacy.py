@@ -18,7 +18,7 @@ from hailmap.geo.distance import DEGREE_M, distance_m
 from hailmap.geo.grid import STREETS, Grid
 from hailmap.geo.slots import SLOTS
 from hailmap.maps.layers import geojson, layers, map_data
-from hailmap.maps.sheet import best_stands
+from hailmap.maps.sheet import pages
 from hailmap.settings import Settings
 
 PLAIN = {"method": "busiest", "point_method": "Top-k"}
@@ -81,7 +81,7 @@ def showing(model, door, folder):
     ]
     hailmap.write_report(model, folder / "report.html")
     report = (folder / "report.html").read_text()
-    stands = [(one["lat"], one["lon"]) for slot in best_stands(model) for one in slot]
+    stands = [(place.lat, place.lon) for page in pages(model) for place in page.places]
     found = {
         "advised area": area_id in [one.area for one in advised],
         "advised point": at_door((p.lat, p.lon) for one in advised for p in one.points),

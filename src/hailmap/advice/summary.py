@@ -36,10 +36,15 @@ def summary_lines(model: ModelParts) -> list[str]:
     """The account of the data's rows, and the model's sizes."""
     from hailmap.trips.tally import account  # Only here, as it loads Polars.
 
+    return [*account(model.facts), *size_lines(model)]
+
+
+def size_lines(model: ModelParts) -> list[str]:
+    """How much the model was built from, and how much it holds."""
     facts = summary(model)
     lines = [DATA_LINE, *([POI_LINE] if "pois" in facts else []), SIZE_LINE]
     if "days_off" in facts:
         lines.append("Days off: {days_off}")
     if "small_fleet" in facts:
         lines.append(SMALL_FLEET_LINE)
-    return [*account(facts), *(line.format_map(facts) for line in lines)]
+    return [line.format_map(facts) for line in lines]

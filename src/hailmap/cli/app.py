@@ -285,10 +285,14 @@ def check(model: ModelFile, inputs: Inputs, out: Folder, options: dict[str, Any]
 
 
 @app.command()
-def report(model: ModelFile, out: Annotated[Path, typer.Option(help="The .html file.")]) -> None:
-    """Write the map's layers and the best stands as one page that works offline."""
+def report(
+    model: ModelFile,
+    out: Annotated[Path, typer.Option(help="The .html file.")],
+    title: Annotated[str | None, typer.Option(help="The city's name, for the sheet.")] = None,
+) -> None:
+    """Write the map and a printable sheet of the best places, as one page that works offline."""
     check_file(out, {}, model)
-    hailmap.write_report(hailmap.load(model), out)
+    hailmap.write_report(hailmap.load(model), out, title)
     echo(f"Wrote {out}")
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 
 from hailmap.advice.model import Model
+from hailmap.advice.summary import size_lines
 from hailmap.atomic_write import replacing
 from hailmap.maps.layers import map_data
 from hailmap.maps.sheet import sheet_html
@@ -28,13 +29,19 @@ def live_page(tiles: str | None, credit: str) -> str:
     return _render(live=True, start={"tiles": tiles, "credit": credit})
 
 
-def write_report(model: Model, path: str | os.PathLike[str]) -> None:
-    """The layers, the data's quality and the best stands, offline and without driver IDs."""
+def write_report(model: Model, path: str | os.PathLike[str], title: str | None = None) -> None:
+    """Write the map, the sheet to print and the account of the data, as one offline page.
+
+    Args:
+        model: The model to show. None of its driver IDs is written.
+        path: The HTML file.
+        title: The city's name, for the sheet. By default it gives the city's position.
+    """
     page = _render(
         live=False,
         start={"data": map_data(model)},
-        summary=model.described(),
-        sheet=sheet_html(model),
+        summary=size_lines(model),
+        sheet=sheet_html(model, title),
     )
     with replacing(path) as file:
         file.write(page.encode())

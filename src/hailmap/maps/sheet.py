@@ -1,52 +1,139 @@
-"""The printed sheet of the best places to wait. It names no driver."""
+"""The report below its map: a page to print for each kind of day, and the account of the data."""
 
-from typing import Any
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 import jinja2
 import numpy as np
 
 from hailmap.advice.model import Model
-from hailmap.advice.notes import THIN_PICKUPS
 from hailmap.arrays import Floats, Ints
-from hailmap.features.task import ANYONE
-from hailmap.geo.slots import SLOTS
+from hailmap.geo.distance import east_of, offsets_m
+from hailmap.geo.slots import HOURS, slot_of
+from hailmap.maps.best_places import (
+    ENOUGH_PICKUPS,
+    Hours,
+    Place,
+    choose_places,
+    merged_hours,
+    merits,
+)
 from hailmap.maps.layers import layers
+from hailmap.maps.sheet_map import HALF, SmallMap, small_map
+from hailmap.trips.reasons import breakdowns, remarks
 
-STANDS_A_SLOT = 3
-STAND_PICKUPS = 2 * THIN_PICKUPS
-"""A best stand has at least this many pick-ups in its slot."""
+DAY_START = 5
+"""A page's day runs from this hour to the same hour of the next morning."""
+DIRECTIONS = (
+    "east",
+    "north-east",
+    "north",
+    "north-west",
+    "west",
+    "south-west",
+    "south",
+    "south-east",
+)
 
 
-def sheet_html(model: Model) -> str:
-    """The sheet with its style, as HTML to put in a page's body. All its text is escaped."""
+@dataclass(frozen=True)
+class Page:
+    """The advice for one kind of day."""
+
+    day_off: bool
+    places: list[Place]
+    parts: dict[str, list[Hours]]
+    """The day and the two kinds of night after it, under their headings."""
+    figures: Floats
+    """Slots x places: the usual wait, or without waits the pick-ups an hour."""
+    map: SmallMap | None
+    """None if there are no places."""
+
+    def figure(self, hours: Hours, place: int) -> str:
+        """A place's figure in some hours, as a whole number or a range."""
+        values = self.figures[hours.slots, place].round().clip(min=1)
+        low, high = values.min(), values.max()
+        return f"{low:.0f}" if low == high else f"{low:.0f}\N{EN DASH}{high:.0f}"
+
+
+def sheet_html(model: Model, title: str | None = None) -> str:
+    """The pages and the account with their style, as HTML for a page's body. Text is escaped."""
     loader = jinja2.PackageLoader("hailmap.maps", "static/sheet")
     environment = jinja2.Environment(loader=loader, autoescape=True)
-    return environment.get_template("sheet.html").render(stands=best_stands(model))
+    return environment.get_template("sheet.html").render(
+        city=title or city_name(model),
+        dates=_dates(model),
+        pages=pages(model),
+        has_waits=bool(model.waits),
+        inferred=model.inferred,
+        facts=model.facts,
+        breakdowns=breakdowns(model.facts),
+        remarks=remarks(model.facts),
+        enough_pickups=ENOUGH_PICKUPS,
+        half=HALF,
+    )
 
 
-def best_stands(model: Model) -> list[list[dict[str, Any]]]:
-    """For each slot, the well-observed areas with the shortest wait, or else the most pick-ups."""
+def city_name(model: Model) -> str:
+    """What to call a city whose name is not known. Its time zone may be named after another."""
+    if model.facts.get("generated"):
+        return "A generated city"
+    lat, lon = _centre(model)
+    north_south, east_west = "N" if lat >= 0 else "S", "E" if lon >= 0 else "W"
+    return f"The city at {abs(lat):.1f}° {north_south}, {abs(lon):.1f}° {east_west}"
+
+
+def pages(model: Model) -> list[Page]:
+    """The page for workdays, and that for days off."""
     values = layers(model)
-    cost = values["wait"] if model.waits else -values["pickups"]
-    cost = np.where(model.counts.pickups >= STAND_PICKUPS, cost, np.nan)
-    stands = []
-    for slot in range(SLOTS):
-        best = np.argsort(cost[slot], kind="stable")[:STANDS_A_SLOT]  # NaN sorts last.
-        best = best[np.isfinite(cost[slot, best])]
-        stands.append(_stands(model, values, slot, best))
-    return stands
+    merit, centre = merits(model, values), _centre(model)
+    figures = values["wait" if model.waits else "pickups"]
+    found = []
+    for day_off in (False, True):
+        slots = _slots(day_off)
+        places = choose_places(model, merit, np.concatenate(list(slots.values())))
+        area = [place.area for place in places]
+        parts = {heading: merged_hours(merit[:, area], part) for heading, part in slots.items()}
+        lat, lon = np.array([(place.lat, place.lon) for place in places]).reshape(-1, 2).T
+        places_m = offsets_m(*centre, lat, lon)
+        named = list(map(_named, places, places_m))
+        drawn = small_map(model.map_info, centre, places_m) if places else None
+        found.append(Page(day_off, named, parts, figures[:, area], drawn))
+    return found
 
 
-def _stands(model: Model, values: dict[str, Floats], slot: int, best: Ints) -> list[dict[str, Any]]:
-    """Describe some areas in one slot: the name, the best point and each layer's value."""
-    points = model.points.ranked(np.full_like(best, ANYONE), np.full_like(best, slot), best)
-    lats, lons = model.points.position(points[:, 0], best, model.areas)
-    return [
-        {
-            "name": model.map_info.names[area] or area_id,
-            "lat": lat,
-            "lon": lon,
-            **{name: table[slot, area] for name, table in values.items()},
-        }
-        for area, area_id, lat, lon in zip(best, model.areas.names(best), lats, lons, strict=True)
-    ]
+def _slots(day_off: bool) -> dict[str, Ints]:
+    """The slots of a page's parts. After midnight they are the next day's, of either kind."""
+    night = np.arange(DAY_START)
+    before_day_off = "After midnight, before a day off"
+    before_workday = "After midnight, before a workday"
+    nights = {before_workday: slot_of(night, False), before_day_off: slot_of(night, True)}
+    usual = before_day_off if day_off else before_workday
+    day = slot_of(np.arange(DAY_START, HOURS), day_off)
+    return {"Morning to midnight": day, usual: nights.pop(usual), **nights}
+
+
+def _centre(model: Model) -> tuple[float, float]:
+    """The median position of the pick-ups."""
+    lat, lon = model.areas.centres
+    pickups = model.counts.pickups.sum(0) * model.advisable
+    east = east_of(lon, lon[0])
+    lat_median, east_median = (
+        np.quantile(degrees, 0.5, weights=pickups, method="inverted_cdf") for degrees in (lat, east)
+    )
+    return float(lat_median), float(east_of(lon[0] + east_median, 0))
+
+
+def _named(place: Place, from_centre_m: complex) -> Place:
+    """Give a place with no name its address, or else its distance and direction."""
+    direction = DIRECTIONS[round(np.angle(from_centre_m, deg=True) / 45) % len(DIRECTIONS)]
+    km = round(abs(from_centre_m) / 1000, 1)
+    position = f"{km:.1f} km {direction} of centre" if km else "The centre"
+    return replace(place, name=place.name or place.address or position)
+
+
+def _dates(model: Model) -> str:
+    """The days of the first and the last pick-up, as in '17 May 2008 to 2 June 2008'."""
+    times = (model.facts["first_pickup"], model.facts["last_pickup"])
+    days = sorted({datetime.fromisoformat(time).date() for time in times})
+    return " to ".join(f"{day.day} {day:%B %Y}" for day in days)

@@ -8,8 +8,9 @@ from polars import col
 
 from hailmap.geo.distance import distance_m
 from hailmap.settings import Cleaning
+from hailmap.trips.reasons import SAMPLED_GAP
 from hailmap.trips.stretches import Stretches
-from hailmap.trips.tally import SAMPLED_GAP, Tally
+from hailmap.trips.tally import Tally
 
 OVERLAPPING = "overlapping trips"
 OVERLAP_S = 60

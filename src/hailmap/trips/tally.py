@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import polars as pl
 import polars.selectors as cs
 
+from hailmap.trips.reasons import remarks
+
 EXAMPLES = 3
 CARRIED = 2**32 - 1
 """The file number of rows that an earlier run has already counted."""
 TIME = cs.by_name("time", "start_time", require_all=False).as_expr()
 """When a fix was taken, or a trip or search began."""
-SAMPLED_GAP = "gap in sampled trips"
 
 
 class Window(NamedTuple):
@@ -174,18 +175,7 @@ def account(summary: dict[str, Any]) -> list[str]:
     for key, label in labels.items():
         if summary.get(key):
             lines.append(f"{label}: {', '.join(terms(summary[key]))}")
-    if unknown := summary.get("no_drop_off"):
-        lines.append(f"Trips kept as pick-ups, though their drop-off is unknown: {unknown:,}")
-    for encoding, files in summary.get("encodings", {}).items():
-        lines.append(f"Files read as {encoding}: {files:,}. If that is wrong, give --encoding.")
-    if SAMPLED_GAP in summary["set_aside"]:
-        lines.append(
-            "The trips look like a sample: so many gaps have room for another trip that they are "
-            "not taken as searches. If every trip of each driver is there, give --trust-gaps."
-        )
-    if "stay" in summary["evidence"]:
-        lines.append("Pick-ups are inferred from stays, and many are only stops: there is no flag.")
-    return lines
+    return [*lines, *remarks(summary)]
 
 
 def first_reason(tests: dict[str, pl.Expr]) -> pl.Expr:
