@@ -1,4 +1,5 @@
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 from hailmap.service.batching import FleetThread, RequestBatcher
@@ -26,6 +27,7 @@ def test_a_later_query_does_not_overtake_waiting_fixes():
         may_end.set()
         await asyncio.gather(early, late)
 
-    with FleetThread() as thread:
-        asyncio.run(send(thread))
+    # The browser's event loop may be running on the main thread.
+    with FleetThread() as thread, ThreadPoolExecutor() as pool:
+        pool.submit(asyncio.run, send(thread)).result()
     assert done == [["a", "b"], "fixes", ["c"]]

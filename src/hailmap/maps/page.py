@@ -51,6 +51,13 @@ def _render(**values: Any) -> str:
     return render_page("map.html", SCRIPTS, ("leaflet/leaflet.css", "map.css"), **values)
 
 
+def driver_page() -> str:
+    """The page for a driver's phone."""
+    own = ("position.js", "renewal.js", "route_map.js", "card.js", "main.js")
+    scripts = [*SHARED_SCRIPTS, *(f"driver/{name}" for name in own)]
+    return render_page("driver/driver.html", scripts, ["driver/driver.css"], start={})
+
+
 def render_page(template: str, scripts: Sequence[str], styles: Sequence[str], **values: Any) -> str:
     """Make one HTML file that holds its own scripts and styles.
 

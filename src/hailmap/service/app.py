@@ -15,10 +15,11 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from hailmap.fleet.state import FleetState
-from hailmap.maps.page import live_page
+from hailmap.maps.page import driver_page, live_page
 from hailmap.service import metrics, problems, sharing
 from hailmap.service.advice_routes import add_advice_routes
 from hailmap.service.batching import FleetThread
+from hailmap.service.driver_routes import add_driver_routes
 from hailmap.service.examples import add_examples
 from hailmap.service.fleet_routes import add_fleet_routes
 from hailmap.service.map_routes import add_map_routes
@@ -59,6 +60,7 @@ def create_app(path: Path, settings: Serving) -> FastAPI:
     for_drivers, for_fleet = drivers_router(settings), fleet_router(settings)
     add_advice_routes(for_drivers, served, fleet, thread)
     add_map_routes(for_drivers, served)
+    add_driver_routes(for_drivers, served)
     _add_monitoring_routes(for_drivers, served, fleet, thread)
     add_fleet_routes(for_fleet, served, fleet, thread, settings.traccar_status)
     app.include_router(for_drivers)
@@ -99,10 +101,15 @@ def _add_public_routes(
 ) -> None:
     """Add the routes that hold no data, and so need no key."""
     page = live_page(settings.tiles, settings.tiles_credit)
+    page_for_driver = driver_page()
 
     @router.get("/", include_in_schema=False)
     async def index() -> HTMLResponse:
         return HTMLResponse(page)
+
+    @router.get("/driver", include_in_schema=False)
+    async def driver() -> HTMLResponse:
+        return HTMLResponse(page_for_driver)
 
     @router.get("/healthz")
     async def health() -> Health:
