@@ -10,6 +10,7 @@ from filelock import FileLock
 
 import hailmap
 from hailmap.demo.generate import generate
+from hailmap.demo.street_names import write_streets
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 SHARED = "HAILMAP_TESTS_FOLDER"
@@ -40,7 +41,8 @@ def model_file(generated):
     path = Path(os.environ[SHARED], "demo.hailmap")
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            hailmap.build(generated.fixes, generated.pois).save(path)
+            write_streets(streets := path.with_name("generated-streets.geojson"))
+            hailmap.build(generated.fixes, generated.pois, streets=str(streets)).save(path)
     return path
 
 

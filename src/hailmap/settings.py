@@ -126,10 +126,10 @@ class Content(Format):
 
 
 class Polygons(Options):
-    """How to read the files of zones, names, stands and no-pick-up zones."""
+    """How to read the files of zones, names, streets, stands and no-pick-up zones."""
 
     polygon_datum: Datum = reading(
-        "wgs84", "The datum of the zones, names, stands and no-pick-up zones.", parse=_datum
+        "wgs84", "The datum of zones, names, streets, stands and no-pick-up zones.", parse=_datum
     )
 
 
@@ -229,6 +229,7 @@ class Learning(Holidays, NoPickup, AreaSize, Classing):
     )
     stands: File = areas(None, "A vector file of stands: named entrances, and their holding areas.")
     names: File = areas(None, "A vector file of named polygons, to name areas by.")
+    streets: File = areas(None, "Named streets, for addresses: an OSM .pbf or a vector file.")
     method: str = training("demand", "The scorer that forecasts demand and ranks by it.")
     point_method: str = training("FM", "What ranks the points of an area.")
     point_radius_m: float = areas(40.0, "Pick-ups this near a point back it.", (10, 200))

@@ -10,7 +10,7 @@ from hailmap.errors import InputError
 from hailmap.geo.datums import from_wgs84
 from hailmap.geo.shapes import read_lines, read_polygons, read_shapes
 from hailmap.geo.zones import Zones
-from hailmap.learning.map_info import named_polygons
+from hailmap.learning.place_names import named_polygons
 from hailmap.learning.stands import read_stands
 from hailmap.reading.layout.zone_ids import read_zones
 from hailmap.settings import NoPickup, Reading, Serving

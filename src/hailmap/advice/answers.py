@@ -20,7 +20,7 @@ class Area:
 
     area: str
     """The area's ID."""
-    name: str | None
+    name: str
     """What to call its first point: a stand or landmark, else its address, else the way there."""
     address: str | None
     """The cross streets of its first point, if the model was built with streets."""

@@ -38,6 +38,7 @@ def as_table(answers: Answers, labels: Labels) -> pl.DataFrame:
     query, rank = np.nonzero(listed)
     area = answers.ranked.area[query, rank]
     point = answers.points[query, rank, 0]
+    place = labels.places.number(answers, query, rank)
     found = figures(answers, query, rank)
     flags, note = np.unique(answers.notes[query], return_inverse=True)
     texts = [" ".join(note_texts(one)) or None for one in flags.tolist()]
@@ -53,9 +54,10 @@ def as_table(answers: Answers, labels: Labels) -> pl.DataFrame:
             "point_lat": _gather(labels.point_lat, point),
             "point_lon": _gather(labels.point_lon, point),
             "note": _gather(texts, note, pl.String),
-            "name": _gather(labels.of_area["name"].tolist(), area, pl.String),
+            "name": pl.Series(labels.places.names(answers, query, place).tolist(), dtype=pl.String),
             **found,
             "ask_again_min": answers.ranked.ask_again_min[query],
+            "address": _gather(labels.places.address.tolist(), place, pl.String),
         }
     )
     with_area = pl.when(col("area").is_not_null()).then(col("rank", "pickups"))

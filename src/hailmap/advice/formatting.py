@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hailmap.advice.answers import Advice, Area, Point
+from hailmap.advice.directions import directions
 from hailmap.advice.notes import note_texts
 from hailmap.advice.parts import ModelParts
 from hailmap.advice.respond import Answers
@@ -15,6 +16,43 @@ DEGREE_DIGITS = 6
 MINUTE_FIELDS = ("wait_min", "wait_low_min", "wait_high_min", "drive_min")
 
 
+class Places(NamedTuple):
+    """Where an answer can end: every area's centre, and then every point. In WGS-84."""
+
+    name: np.ndarray
+    address: np.ndarray
+    lat: Floats
+    lon: Floats
+    first_point: int
+
+    @classmethod
+    def of(cls, model: ModelParts) -> "Places":
+        info, (lat, lon) = model.map_info, model.areas.centres
+        return cls(
+            name=np.array(info.names + info.point_names, object),
+            address=np.array(
+                [one or None for one in info.addresses + info.point_addresses], object
+            ),
+            lat=np.append(lat, model.points.lat),
+            lon=np.append(lon, model.points.lon),
+            first_point=len(lat),
+        )
+
+    def number(self, answers: Answers, query: Ints, rank: Ints) -> Ints:
+        """The first point of some (query, rank) pairs, or else the centre. -1 without an area."""
+        point = answers.points[query, rank, 0]
+        return np.where(point >= 0, self.first_point + point, answers.ranked.area[query, rank])
+
+    def names(self, answers: Answers, query: Ints, place: Ints) -> np.ndarray:
+        """Each place's name, or else the way to it from its query. None for place -1."""
+        names = self.name[place]
+        names[place < 0] = None
+        if (unnamed := names == "").any():
+            cabs, cab, to = answers.queries, query[unnamed], place[unnamed]
+            names[unnamed] = directions(cabs.lat[cab], cabs.lon[cab], self.lat[to], self.lon[to])
+        return names
+
+
 class Labels(NamedTuple):
     """What answers show of each area and point, in one datum."""
 
@@ -22,18 +60,18 @@ class Labels(NamedTuple):
     """The fields of `Area` that are the same in every answer."""
     point_lat: Floats
     point_lon: Floats
+    places: Places
 
     @classmethod
     def of(cls, model: ModelParts, datum: str) -> "Labels":
         lat, lon = shown_position(*model.areas.centres, datum)
         of_area = {
             "area": np.array(model.areas.names(np.arange(len(lat))), object),
-            "name": np.array([name or None for name in model.map_info.names], object),
-            "address": np.array([text or None for text in model.map_info.addresses], object),
             "lat": lat,
             "lon": lon,
         }
-        return cls(of_area, *shown_position(model.points.lat, model.points.lon, datum))
+        points = shown_position(model.points.lat, model.points.lon, datum)
+        return cls(of_area, *points, Places.of(model))
 
 
 def shown_position(lat: Floats, lon: Floats, datum: str) -> tuple[Floats, Floats]:
@@ -62,6 +100,9 @@ def as_advice(answers: Answers, labels: Labels) -> list[Advice]:
     for name, values in figures(answers, query, rank).items():
         # NaN is the one value that differs from itself.
         columns[name] = [x if x == x else None for x in values.tolist()]
+    place = labels.places.number(answers, query, rank)
+    columns["name"] = labels.places.names(answers, query, place).tolist()
+    columns["address"] = labels.places.address[place].tolist()
     columns["points"] = [
         [Point(labels.point_lat.item(n), labels.point_lon.item(n)) for n in points if n >= 0]
         for points in answers.points[query, rank].tolist()

@@ -34,6 +34,8 @@ class Answers(NamedTuple):
     """Queries x ranks: the pick-ups seen in each area in the query's slot."""
     notes: Ints
     """`Note` flags."""
+    queries: Queries
+    """What was asked, in WGS-84."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class ModelPolicy:
         if self.asking.spreads and model.waits and (last_fix_s := fleet.last_fix_s) is not None:
             stopped = (ranked.area[:, 0] >= 0) & (queries.time > last_fix_s + FRESH_S)
             notes |= stopped * Note.FEED_STOPPED.value
-        return Answers(ranked, points, pickups, notes)
+        return Answers(ranked, points, pickups, notes, queries)
 
     def rounds(self, queries: Queries) -> list[Ints]:
         """The rows of the answerable queries, a round at a time."""

@@ -73,14 +73,15 @@ def show_advice(advice: "Advice") -> None:
     for rank, area in enumerate(advice.areas, 1):
         centre = f"{area.lat:.5f}, {area.lon:.5f} (centre)"
         stop = next((f"{p.lat:.5f}, {p.lon:.5f}" for p in area.points), centre)
-        name = area.name or ""
         drive = wait = "-"
         if area.wait_min is not None:
             drive = f"{area.drive_min:.1f} min" if area.drive_min else "stay"
             wait = f"{area.wait_min:.1f} min ({area.wait_low_min:.0f}-{area.wait_high_min:.0f})"
-        rows.append(
-            [str(rank), area.area, stop, drive, wait, str(area.pickups), f"{area.score:.3g}", name]
-        )
+        figures = [drive, wait, str(area.pickups), f"{area.score:.3g}"]
+        rows.append([str(rank), area.area, stop, *figures, area.name])
+    if any(area.address for area in advice.areas):
+        addresses = ["address", *(area.address or "" for area in advice.areas)]
+        rows = [[*row, address] for row, address in zip(rows, addresses, strict=True)]
     if advice.areas:
         show_table(rows)
     for note in advice.notes:

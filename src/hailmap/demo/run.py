@@ -10,6 +10,7 @@ from hailmap.advice.answers import Advice
 from hailmap.advice.model import Model
 from hailmap.demo.city import to_degrees
 from hailmap.demo.generate import generate
+from hailmap.demo.street_names import write_streets
 from hailmap.learning.build import build
 from hailmap.maps.page import write_report
 from hailmap.progress import Progress
@@ -32,13 +33,14 @@ class Demo:
 
 def run_demo(folder: Path, seed: int, progress: Progress) -> Demo:
     traces, pois = folder / "generated-traces.csv", folder / "generated-pois.csv"
-    path = folder / "demo.hailmap"
+    streets, path = folder / "generated-streets.geojson", folder / "demo.hailmap"
     progress("Generating a city", 0, 1)
     city = generate(seed)
     write_table(city.fixes, traces)
     write_table(city.pois, pois)
+    write_streets(streets)
     progress("Generating a city", 1, 1)
-    model = build(traces, pois, progress=progress, seed=seed)
+    model = build(traces, pois, streets=str(streets), progress=progress, seed=seed)
     model = replace(model, facts=model.facts | {"generated": True})
     model.save(path)
     write_report(model, report := folder / "report.html")

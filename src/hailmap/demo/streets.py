@@ -48,6 +48,10 @@ class Streets:
     doors: tuple[Ints, ...]
     depot: int
     airport: int
+    roads: list[Points]
+    """The course of each main road. Theirs are the first nodes."""
+    blocks: Ints
+    """The two nodes of each stretch of side street, the lower number first."""
 
 
 @cache
@@ -83,7 +87,8 @@ def streets() -> Streets:
     drive_s, towards = csgraph.dijkstra(leg_s, directed=False, return_predecessors=True)
     depot, airport = (int(abs(points - to_plan(*place)).argmin()) for place in (DEPOT, AIRPORT))
     kerbs = _built_up(points) & np.isfinite(drive_s[depot]) & (drive_s[depot] > 0)
-    return Streets(points, drive_s, towards, np.flatnonzero(kerbs), tuple(doors), depot, airport)
+    roles = np.flatnonzero(kerbs), tuple(doors), depot, airport
+    return Streets(points, drive_s, towards, *roles, roads, np.column_stack([a, b]))
 
 
 def from_river_m(points: Points) -> Floats:

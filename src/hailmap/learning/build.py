@@ -21,11 +21,14 @@ from hailmap.features.city import City
 from hailmap.features.exposure import exposure
 from hailmap.features.points import point_task
 from hailmap.features.prepared_days import is_prepared, read_prepared
+from hailmap.geo.areas import Areas
 from hailmap.geo.holidays import days_off_in_words
 from hailmap.geo.shapes import read_polygons
 from hailmap.geo.slots import SLOTS, slot_sums
-from hailmap.learning.map_info import learn_map_info, named_polygons
+from hailmap.learning.map_info import learn_map_info
+from hailmap.learning.place_names import named_polygons
 from hailmap.learning.stands import DeclaredStand, entrance_areas, read_stands
+from hailmap.learning.streets import StreetPlan
 from hailmap.learning.waits import learn_waits
 from hailmap.models.checks import fitted
 from hailmap.models.deepfm.devices import device_named
@@ -36,11 +39,14 @@ from hailmap.progress import Progress, named, silent
 from hailmap.reading.formats.sources import Input
 from hailmap.reading.poi_classes import classified
 from hailmap.reading.pois import read_pois
+from hailmap.reading.streets import read_streets
 from hailmap.settings import Settings
 from hailmap.signatures import on_source_and_pois
 
 SIDE_BY_SIDE_TRIPS = 1_000_000
 """With more, memory matters more than the seconds saved."""
+STAND_NAME = "Taxi stand"
+"""For a stand that was found in the data, and has no landmark or address."""
 
 
 @on_source_and_pois(Settings)
@@ -51,7 +57,7 @@ def build(
 
     Args:
         source: Traces, trip records or prepared days: files, folders, globs or a data frame.
-        pois: Points of interest, which name the areas and describe them to the networks.
+        pois: Points of interest, which name the points and describe the areas to the networks.
         progress: Called as the work goes on.
 
     Raises:
@@ -76,6 +82,8 @@ def read_city(
     device_named(settings.device)
     if settings.names:
         named_polygons(settings.names, settings.polygon_datum)
+    if settings.streets:
+        read_streets(settings.streets, settings.polygon_datum)
     if settings.stands:
         read_stands(settings.stands, settings.polygon_datum)
     if settings.no_pickup:
@@ -95,7 +103,9 @@ def read_city(
 def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
     """Learn a model's three parts, two at a time, as one small network cannot fill two cores."""
     declared = read_stands(settings.stands, settings.polygon_datum) if settings.stands else []
-    entrance_areas(city, declared)  # A misplaced stand is refused before the training.
+    # Misplaced stands and streets are refused before the training.
+    stand_areas = entrance_areas(city, declared)
+    plan = _street_plan(city, settings)
     leaving = Event()
 
     def report(stage: str, done: float, total: float) -> None:
@@ -110,32 +120,41 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
         waits = pool.submit(
             learn_waits, city, settings, declared, demand.result, named(report, "Learning waits")
         )
-        model = assembled(city, settings, demand.result(), points.result(), waits.result())
+        lat, lon = np.array([(stand.lat, stand.lon) for stand in declared]).reshape(-1, 2).T
+        scorer, stops = demand.result(), points.result().with_entrances(stand_areas, lat, lon)
+        model = assembled(city, settings, scorer, stops, waits.result(), plan)
     finally:
         leaving.set()
         pool.shutdown(wait=False, cancel_futures=True)
-    model = _with_stands(model, entrance_areas(city, declared), declared)
+    model = _with_stands(model, stand_areas, declared)
     if settings.no_pickup:
         return model.forbidding(settings.no_pickup, settings.polygon_datum)
     return model
 
 
+def _street_plan(city: City, settings: Settings) -> StreetPlan | None:
+    """The streets around the areas that may be shown, so that they trace no single trip."""
+    if not settings.streets:
+        return None
+    areas, shared = city.areas, city.shared_areas
+    if shared.any():
+        areas = Areas(areas.tiling, areas.keys[shared])
+    return StreetPlan.read(settings.streets, settings.polygon_datum, areas)
+
+
 def _with_stands(model: Model, area: Ints, declared: list[DeclaredStand]) -> Model:
-    """Name the stands' areas, and make each declared entrance the one point of its area."""
-    names, advisable = list(model.map_info.names), model.advisable.copy()
+    """Name the stands' areas and points, and make the declared ones advisable."""
+    names, point_names = list(model.map_info.names), list(model.map_info.point_names)
+    advisable, of_area = model.advisable.copy(), model.points.of_area
     for learned in model.waits.stands.area.tolist() if model.waits else []:
-        names[learned] = names[learned] or "Taxi stand"
+        names[learned] = names[learned] or STAND_NAME
+        for point in of_area[learned][of_area[learned] >= 0]:
+            point_names[point] = point_names[point] or STAND_NAME
     for number, stand in zip(area.tolist(), declared, strict=True):
-        names[number], advisable[number] = stand.name, True
-    lat, lon = np.array([(stand.lat, stand.lon) for stand in declared]).reshape(-1, 2).T
-    points = model.points.with_entrances(area, lat, lon)
-    info = replace(
-        model.map_info,
-        names=names,
-        point_names=model.map_info.point_names + [stand.name for stand in declared],
-        point_addresses=model.map_info.point_addresses + [""] * len(declared),
-    )
-    return identified(replace(model, advisable=advisable, points=points, map_info=info))
+        names[number] = point_names[of_area[number, 0]] = stand.name
+        advisable[number] = True
+    info = replace(model.map_info, names=names, point_names=point_names)
+    return identified(replace(model, advisable=advisable, map_info=info))
 
 
 def fit_demand(city: City, settings: Settings, progress: Progress = silent) -> Scorer:
@@ -146,7 +165,12 @@ def fit_demand(city: City, settings: Settings, progress: Progress = silent) -> S
 
 
 def assembled(
-    city: City, settings: Settings, demand: Scorer, points: Points, waits: WaitTables | None = None
+    city: City,
+    settings: Settings,
+    demand: Scorer,
+    points: Points,
+    waits: WaitTables | None = None,
+    plan: StreetPlan | None = None,
 ) -> Model:
     """Put the learned parts of a model together."""
     counts = count(city)
@@ -160,7 +184,7 @@ def assembled(
         demand=demand,
         points=points,
         waits=waits,
-        map_info=learn_map_info(city, points, settings),
+        map_info=learn_map_info(city, points, plan, settings),
         inferred="stay" in city.activity.tally.evidence,
         last_pickup_s=int(city.task.pickups.time.max()),
         facts=_facts(city, settings),

@@ -1,49 +1,39 @@
-"""Learning what the map shows: the areas' names, the areas of each slot, and the backdrop."""
+"""Learning what the map shows: the places' names, the areas of each slot, and the backdrop."""
 
 import numpy as np
 import polars as pl
-import shapely
 from polars import col
 
 from hailmap.advice.map_info import MapInfo
 from hailmap.advice.points import Points
 from hailmap.arrays import Bools
-from hailmap.errors import InputError
 from hailmap.features.city import City
 from hailmap.features.fares import by_origin, takings
 from hailmap.features.movement import cab_bit, trip_ends
 from hailmap.features.pooling import Pools
-from hailmap.geo.distance import distance_m
 from hailmap.geo.grid import STREETS
-from hailmap.geo.shapes import read_polygons
 from hailmap.geo.slots import SLOTS
+from hailmap.learning.place_names import learn_names
+from hailmap.learning.streets import StreetPlan
 from hailmap.reading.parse.positions import position
-from hailmap.reading.poi_classes import CLASSES
-from hailmap.settings import Learning
+from hailmap.settings import Settings
 
 MAX_SQUARES = 120_000
 """The backdrop keeps at most this many squares, the busiest."""
 COUNTED_TRIPS = 0.5
 """Tracks draw the backdrop if the cabs that they tell apart made this share of the trips."""
-LANDMARKS = {"lodging": 4, "transport": 2, "attractions": 3, "science_culture": 2, "food": 2}
-"""A POI of such a class names an area from this many times as far away as another would."""
-SETBACK_M = 15
-"""Added to each POI's distance, so that among very near ones the class decides."""
-NAME_LETTERS = 80
 
 
-def learn_map_info(city: City, points: Points, settings: Learning) -> MapInfo:
-    """Name the areas, value their fares, and choose what may be drawn."""
+def learn_map_info(
+    city: City, points: Points, plan: StreetPlan | None, settings: Settings
+) -> MapInfo:
+    """Name the places, value the fares, and choose what may be drawn."""
     fares, basis = takings(city.activity.trips, settings.tariff)
     trip_value = by_origin(fares, city.task, Pools.of(*city.areas.centres))
     backdrop = _backdrop(city)
-    names = _area_names(city, points, settings.names, settings.polygon_datum)
     return MapInfo(
-        names=names,
-        addresses=[""] * len(names),
-        point_names=[names[area] for area in city.areas.at(points.lat, points.lon)],
-        point_addresses=[""] * len(points.lat),
-        street_lines=[],
+        **learn_names(city, points, plan, settings)._asdict(),
+        street_lines=plan.map_lines() if plan else [],
         shown=_shared_in_slot(city),
         trip_value=trip_value.astype(np.float32),
         basis=basis,
@@ -90,54 +80,3 @@ def _trip_end_squares(city: City) -> pl.DataFrame:
     keys, square, fixes = np.unique(squares, return_inverse=True, return_counts=True)
     cabs = city.cabs.where(ends["trip"].to_numpy()).count(square, len(keys))
     return pl.DataFrame({"key": keys, "fixes": fixes, "cabs": cabs})
-
-
-def _area_names(city: City, points: Points, polygons: str | None, datum: str) -> list[str]:
-    """Each area's landmark and district, as far as it has them."""
-    landmarks = {} if city.pois is None else _landmarks(city, city.pois, points)
-    districts = _districts(city, polygons, datum) if polygons else {}
-    names = []
-    for area in range(len(city.areas)):
-        parts = [found[area] for found in (landmarks, districts) if area in found]
-        names.append(", ".join(map(_on_one_line, parts)))
-    return names
-
-
-def _on_one_line(name: str) -> str:
-    return " ".join(name.split())[:NAME_LETTERS]
-
-
-def _landmarks(city: City, pois: pl.DataFrame, points: Points) -> dict[int, str]:
-    """By area, the name of its POI that is nearest to its busiest point, or else to its centre."""
-    pois = pois.filter(col("name").str.strip_chars() != "")
-    area = city.areas.at(*position(pois))
-    pois, area = pois.filter(area >= 0), area[area >= 0]
-
-    busiest_point = points.of_area[area, 0]
-    metres = distance_m(*position(pois), *points.position(busiest_point, area, city.areas))
-    class_weights = np.array([*(LANDMARKS.get(name, 1) for name in CLASSES), 1])
-    weight = class_weights[pois["kind"].fill_null(len(CLASSES)).to_numpy()]
-    ranked = pois.with_columns(area=area, cost=(SETBACK_M + metres) / weight).sort("cost", "name")
-    return dict(ranked.group_by("area").agg(pl.first("name")).iter_rows())
-
-
-def _districts(city: City, path: str, datum: str) -> dict[int, str]:
-    """By area, the name of the polygon that holds its centre."""
-    shapes, names = named_polygons(path, datum)
-    lats, lons = city.areas.centres
-    pairs = shapely.STRtree(shapes).query(shapely.points(lons, lats), "intersects")
-    return {area: names[shape] for area, shape in pairs.T.tolist()}
-
-
-def named_polygons(path: str, datum: str) -> tuple[np.ndarray, list[str]]:
-    """Read polygons and their names: the property `name`, or else the most varied text."""
-    shapes, properties = read_polygons(path, datum)
-    texts = {
-        key: [str(value or "") for value in values]
-        for key, values in properties.items()
-        if values.dtype == object
-    }
-    if not texts:
-        raise InputError(f"{path}: its polygons have no text property. Give each a name.")
-    best = max(texts, key=lambda key: (key.lower() == "name", len(set(texts[key]))))
-    return shapes, texts[best]
