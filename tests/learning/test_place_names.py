@@ -74,7 +74,7 @@ def test_a_landmark_is_prominent_specific_and_near(places, expected):
 
 
 def test_directions():
-    cabs, places = PLANE.degrees([0] * 4), PLANE.degrees([30, 600 + 600j, -2340, -990j])
+    cabs, places = PLANE.degrees([0] * 4), PLANE.degrees([30, 600 + 600j, -2310, -990j])
     words = ["Where you are", "850 m north-east", "2.3 km west", "1.0 km south"]
     assert directions(*cabs, *places).tolist() == words
 
