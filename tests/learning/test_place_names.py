@@ -65,12 +65,30 @@ def test_another_citys_streets_are_refused(tmp_path):
         ([("Joe's", "cafe", 15), ("Bus Stop", "bus_station", 2)], "Joe's"),
         ([("Joe's", "cafe", 15), *[("SUBWAY", "cafe", m) for m in (2, 3000, 6000)]], "Joe's"),
         ([("Joe's", "cafe", 80), ("Ace Law", "lawyer", 2)], ""),
+        ([("Grand Hotel - Ballroom", "hotel", 9), ("City Airport", "airport", 5)], "Grand Hotel"),
+        ([(None, "cafe", 5)], ""),
+        ([("Joe's", None, 5)], ""),
     ],
 )
 def test_a_landmark_is_prominent_specific_and_near(places, expected):
     rows = [(name, kind, *map(float, PLANE.degrees(at))) for name, kind, at in places]
-    pois = pl.DataFrame(rows, ["name", "category", "lat", "lon"], orient="row")
-    assert landmarks(classified(pois, None), *PLANE.degrees([0]), ["Main St"]) == [expected]
+    schema = {"name": pl.String, "category": pl.String, "lat": pl.Float64, "lon": pl.Float64}
+    pois = classified(pl.DataFrame(rows, schema, orient="row"), None)
+    assert landmarks(pois, *PLANE.degrees([0]), ["Main St & Elm St"]) == [expected]
+
+
+def test_a_station_has_the_word_that_marks_the_others():
+    names = [f"Gare {n}" for n in range(12)] + ["Centre-ville"] + [f"Chez {n}" for n in range(400)]
+    lat, lon = PLANE.degrees([150] * 12 + [5] + [900] * 400)
+    kinds = ["train_station"] * 13 + ["cafe"] * 400
+    pois = pl.DataFrame({"name": names, "category": kinds, "lat": lat, "lon": lon})
+    assert landmarks(classified(pois, None), *PLANE.degrees([0]), [""])[0].startswith("Gare")
+
+
+def test_a_place_far_from_the_crossing_in_its_name_is_misplaced(tmp_path):
+    names = ["5th and Market Station", "5th and Market Station", "Fish and Chips"]
+    misplaced = street_plan(tmp_path).misplaced(names, *PLANE.degrees([50, 900, 900]))
+    assert misplaced.tolist() == [False, True, False]
 
 
 def test_directions():

@@ -14,6 +14,7 @@ from hailmap.geo.shapes import read_polygons
 from hailmap.geo.zones import Zones
 from hailmap.learning.landmarks import landmarks
 from hailmap.learning.streets import StreetPlan
+from hailmap.reading.parse.positions import position
 from hailmap.settings import Settings
 
 NAME_LETTERS = 80
@@ -39,7 +40,10 @@ def learn_names(
     lon = np.append(points.lon, city.areas.centres[1])
     nothing = [""] * len(lat)
     addresses = plan.addresses(lat, lon) if plan else nothing
-    marks = nothing if city.pois is None else landmarks(city.pois, lat, lon, addresses)
+    pois = city.pois
+    if pois is not None and plan:
+        pois = pois.filter(~plan.misplaced(pois["name"].fill_null("").to_list(), *position(pois)))
+    marks = nothing if pois is None else landmarks(pois, lat, lon, addresses)
     districts = nothing
     if settings.names:
         districts = _polygon_at(*named_polygons(settings.names, settings.polygon_datum), lat, lon)

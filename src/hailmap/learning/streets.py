@@ -1,5 +1,6 @@
 """A city's named streets: the address of any position, and the lines for the map."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,12 +8,13 @@ import shapely
 from scipy.spatial import KDTree
 
 from hailmap.advice.map_info import StreetLine
-from hailmap.arrays import Floats, Ints
+from hailmap.arrays import Bools, Floats, Ints
 from hailmap.errors import InputError
 from hailmap.geo.areas import Areas
 from hailmap.geo.plane import Plane, as_xy
 from hailmap.reading.streets import Streets, read_streets
 
+AND = " & "
 CITY_MARGIN_M = 1000
 """Streets are kept up to this far from the city's areas."""
 STREET_M, CROSSING_M = 80, 160
@@ -25,6 +27,9 @@ SIMPLIFY_M, MAX_POSITIONS = 4, 60_000
 """The map's lines are this exact, and hold so many positions. Short side streets go first."""
 MAJOR_SHARE = 0.2
 """Without classes of road, the longest streets are major, up to this share of all the length."""
+NAMED_CROSSING = re.compile(r"(\w+)(?: st\w*)? (?:and|&|at) (\w+)")
+MISPLACED_M = 400
+"""A place that is named for a crossing lies this near to both of its streets."""
 APART_M = 1e6
 """Keeps the crossings of different streets apart in one search tree."""
 
@@ -66,8 +71,24 @@ class StreetPlan:
         wanted = np.column_stack([xy[row], APART_M * street[line], np.zeros(len(row))])
         metres, nearest = KDTree(crossings).query(wanted, distance_upper_bound=CROSSING_M)
         found = np.isfinite(metres)
-        addresses[row[found]] += " & " + names[cross_street[nearest[found]]]
+        addresses[row[found]] += AND + names[cross_street[nearest[found]]]
         return addresses.tolist()
+
+    def misplaced(self, names: list[str], lat: Floats, lon: Floats) -> Bools:
+        """Whether each place is named for two streets, as "24th and Mission" is, far from them."""
+        by_word: dict[str, list[shapely.LineString]] = {}
+        for name, line in zip(self.streets.names, self.streets.lines, strict=True):
+            for word in name.lower().split()[:-1]:
+                by_word.setdefault(word, []).append(line)
+        places = shapely.points(as_xy(self.plane.metres(lat, lon)))
+        misplaced = np.zeros(len(names), bool)
+        for row, name in enumerate(names):
+            crossing = NAMED_CROSSING.search(name.lower())
+            if crossing and all(word in by_word for word in crossing.groups()):
+                streets = [by_word[word] for word in crossing.groups()]
+                metres = [shapely.distance(places[row], lines).min() for lines in streets]
+                misplaced[row] = max(metres) > MISPLACED_M
+        return misplaced
 
     def map_lines(self) -> list[StreetLine]:
         """The streets, joined up and simplified: the major ones first, and then the longest."""
@@ -105,7 +126,7 @@ def _crossings(tree: shapely.STRtree, street: Ints) -> tuple[Floats, Ints]:
     return np.column_stack([xy, APART_M * street[own], penalty_m]), street[other]
 
 
-def _longest(streets: Streets, street: Ints) -> np.ndarray:
+def _longest(streets: Streets, street: Ints) -> Bools:
     """Whether each stretch is part of one of the longest streets."""
     length_m = np.bincount(street, shapely.length(streets.lines))
     order = np.argsort(-length_m, kind="stable")
