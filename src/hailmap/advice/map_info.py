@@ -1,6 +1,6 @@
 """What a model keeps for people to look at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from hailmap.arrays import Bools, Floats, Ints
@@ -42,3 +42,11 @@ class MapInfo:
     """The keys of small squares that many cabs passed, which draw the city without tiles."""
     street_counts: Ints
     """How busy each square is, for its shade."""
+
+    def named_by(self, busiest: Ints) -> "MapInfo":
+        """The same, with each area named as one of its points is. For point -1 nothing changes."""
+        names, addresses = list(self.names), list(self.addresses)
+        for area, point in enumerate(busiest.tolist()):
+            if point >= 0:
+                names[area], addresses[area] = self.point_names[point], self.point_addresses[point]
+        return replace(self, names=names, addresses=addresses)

@@ -33,7 +33,8 @@ def forbid(model: M, path: str | os.PathLike[str], datum: str) -> M:
     lost_all_points = (model.points.of_area[:, 0] >= 0) & (points.of_area[:, 0] < 0)
     closed = _inside(zones, lat, lon) | lost_all_points
     waits = model.waits and replace(model.waits, demand=model.waits.demand * ~closed)
-    return replace(model, advisable=model.advisable & ~closed, points=points, waits=waits)
+    advisable, info = model.advisable & ~closed, model.map_info.named_by(points.of_area[:, 0])
+    return replace(model, advisable=advisable, points=points, waits=waits, map_info=info)
 
 
 def _any_near(zones: Any, lat: Floats, lon: Floats) -> bool:

@@ -65,7 +65,7 @@ def _place(periods: Periods, keys: list[int], shared: set[int]) -> dict[str, Any
     number, area = model.areas.number(key)[0], tiling.names(key)[0]
     (lat,), (lon,) = tiling.centre(key)
     name = model.map_info.names[number] if number >= 0 else ""
-    place = name or f"Area {area} at {lat:.4f}, {lon:.4f}"
+    place = name or f"Near {lat:.4f}, {lon:.4f}"
     return {"place": place, "area": area, "lat": lat, "lon": lon, "areas": len(keys)}
 
 
