@@ -227,6 +227,7 @@ def test_a_second_key_is_taken_markup_stays_text_and_a_stop_clears_the_advice(
         info,
         names=[MARKUP] * len(info.names),
         point_names=[MARKUP] * len(info.point_names),
+        addresses=["High St & Mill Rd"] * len(info.names),
         point_addresses=["High St & Mill Rd"] * len(info.point_names),
     )
     replace(loaded_model, map_info=marked_up).save(tmp_path / "model")
@@ -282,7 +283,7 @@ def test_an_answer_with_only_a_note_is_no_fault(phone):
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_all_is_in_sight_however_the_phone_is_held(phone, scheme, serious_violations):
-    page = phone(color_scheme=scheme)
+    page = phone(LINK.replace(NOON, "2030-05-28T04:30"), color_scheme=scheme)
     expect(page.locator("#notes")).to_contain_text("Old model")
     expect(page.locator("#map .track")).to_be_visible()
     for width, height in [(390, 844), (750, 340), (360, 640)]:
@@ -292,6 +293,16 @@ def test_all_is_in_sight_however_the_phone_is_held(phone, scheme, serious_violat
         size = "[document.documentElement.scrollWidth, document.documentElement.scrollHeight]"
         assert page.evaluate(size) == [width, height]
     assert serious_violations(page) == []
+
+
+def test_a_very_long_name_gives_way_to_its_address_and_the_notes(phone, model):
+    answer = model.recommend(*CENTRE, "2030-05-28T12:30", top=1, spread=False).to_dict()
+    answer["areas"][0] |= {"name": "Central Station " * 12, "address": "High St & Mill Rd"}
+    page = phone(driver=None, width=750, height=340)
+    page.route(ADVICE, lambda route: route.fulfill(json=answer))
+    page.keyboard.type("cab07\n")
+    expect(page.locator("h1")).to_have_text("High St & Mill Rd")
+    expect(page.locator("#notes")).to_be_in_viewport(ratio=0.99)
 
 
 def test_a_phone_gets_only_the_streets_around_it(model):

@@ -1,6 +1,7 @@
 // The words and buttons for each state of the page.
 
 const LONG_TITLE_LETTERS = 26;
+const LONGEST_TITLE_LETTERS = 40;
 
 // The link that opens the phone's navigation. It holds the place, and nothing of the driver.
 function navigationLink({ lat, lon }) {
@@ -16,6 +17,15 @@ function navigationLink({ lat, lon }) {
 
 function showsForm({ isEditing, driver, linked, failure }) {
   return Boolean(isEditing || !(driver || linked) || failure?.asksForKey);
+}
+
+// A name that is too long to take in at a glance changes places with its address.
+function titleWords(area) {
+  const { title, address } = placeWords(area);
+  if (address && title.length > LONGEST_TITLE_LETTERS) {
+    return { title: address, address: title };
+  }
+  return { title, address };
 }
 
 function cardWords(state) {
@@ -37,7 +47,7 @@ function cardWords(state) {
     return { title: "No place to suggest", message: advice.notes.join(" ") };
   }
   return {
-    ...placeWords(area),
+    ...titleWords(area),
     drive: driveWords(area),
     message: waitWords(area),
     detail: rangeWords(area) ?? evidenceWords(area),

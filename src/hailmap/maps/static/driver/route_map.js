@@ -56,9 +56,10 @@ function labelPlaces(pixels) {
   });
 }
 
-// Names streets in their order, wherever a name fits clear of the `markers` and the other names.
-function streetNames(streets, view, markers) {
-  const taken = markers.map(({ x, y }) => ({ x, y, radius: 22 }));
+// Names streets in their order, wherever a name fits clear of the `route` and the other names.
+function streetNames(streets, view, route) {
+  const ends = [route[0], route.at(-1)].map((end) => ({ ...end, radius: 26 }));
+  const taken = [...ends, ...labelPlaces(route).map((place) => ({ ...place, radius: 2 }))];
   const labels = new Map();
   for (const { name, pixels } of streets) {
     if (labels.has(name) || labels.size === MOST_STREET_NAMES) {
@@ -76,7 +77,7 @@ function streetNames(streets, view, markers) {
   return [...labels.values()];
 }
 
-function backdropShapes({ lines, squares }, view, markers, address) {
+function backdropShapes({ lines, squares }, view, route, address) {
   const pixelOf = ([lat, lon]) => view.pixel({ lat, lon });
   const dots = squares.map((square) => `${pathThrough([pixelOf(square)])}h0`);
   const streets = lines.map((line) => ({ ...line, pixels: line.positions.map(pixelOf) }));
@@ -86,7 +87,7 @@ function backdropShapes({ lines, squares }, view, markers, address) {
     shape("path", { class: "track", d: dots.join(""), "stroke-width": Math.max(1.5, TRACK_WIDTH_M / view.metresAPx) }),
     shape("path", { class: "street", d: paths(false).join("") }),
     shape("path", { class: "major", d: paths(true).join("") }),
-    ...streetNames([...inAddress, ...streets], view, markers),
+    ...streetNames([...inAddress, ...streets], view, route),
   ];
 }
 
@@ -130,7 +131,7 @@ function showRouteMap(store) {
     const view = fittedView([...route, position], clientWidth, clientHeight);
     const cab = view.pixel(position);
     const turns = route.map(view.pixel);
-    const streets = backdrop ? backdropShapes(backdrop, view, [cab, turns.at(-1)], area.address) : [];
+    const streets = backdrop ? backdropShapes(backdrop, view, turns, area.address) : [];
     $("map").replaceChildren(...streets, ...routeShapes(turns, cab));
     fetchBackdrop(view, key);
   }
