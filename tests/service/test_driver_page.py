@@ -225,9 +225,7 @@ def test_a_second_key_is_taken_markup_stays_text_and_a_stop_clears_the_advice(
     info = loaded_model.map_info
     marked_up = replace(
         info,
-        names=[MARKUP] * len(info.names),
         point_names=[MARKUP] * len(info.point_names),
-        addresses=["High St & Mill Rd"] * len(info.names),
         point_addresses=["High St & Mill Rd"] * len(info.point_names),
     )
     replace(loaded_model, map_info=marked_up).save(tmp_path / "model")
@@ -285,7 +283,7 @@ def test_an_answer_with_only_a_note_is_no_fault(phone):
 def test_all_is_in_sight_however_the_phone_is_held(phone, scheme, serious_violations):
     page = phone(LINK.replace(NOON, "2030-05-28T04:30"), color_scheme=scheme)
     expect(page.locator("#notes")).to_contain_text("Old model")
-    expect(page.locator("#map .track")).to_be_visible()
+    expect(page.locator("#map .street")).to_be_visible()
     for width, height in [(390, 844), (750, 340), (360, 640)]:
         page.set_viewport_size({"width": width, "height": height})
         for part in ("h1", "#notes", "#map .pin", "#map .cab", "#navigate", "#fare"):
@@ -306,7 +304,8 @@ def test_a_very_long_name_gives_way_to_its_address_and_the_notes(phone, model):
 
 
 def test_a_phone_gets_only_the_streets_around_it(model):
-    squares = np.array(NearbyStreets(model.map_info).around(*CENTRE, 1000)["squares"])
+    unnamed = NearbyStreets(replace(model.map_info, street_lines=[]))
+    squares = np.array(unnamed.around(*CENTRE, 1000)["squares"])
     assert 0 < len(squares) < len(model.map_info.streets)
     assert np.abs(squares - CENTRE).max() < 0.01
 

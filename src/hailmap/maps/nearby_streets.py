@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from hailmap.advice.map_info import MapInfo
+from hailmap.geo.distance import DEGREE_M
 from hailmap.geo.grid import STREETS
 
-METRES_A_DEGREE = 111_195
 MOST_LINES = 1000
 MOST_SQUARES = 8000
 
@@ -24,8 +24,9 @@ class NearbyStreets:
 
     def around(self, lat: float, lon: float, reach_m: float) -> dict[str, Any]:
         """What lies within `reach_m` to each side, with main roads and busy squares first."""
-        reach = reach_m / METRES_A_DEGREE / np.array([1, np.cos(np.radians(lat))])
-        low, high = (lat, lon) - reach, (lat, lon) + reach
+        reach = reach_m / DEGREE_M / np.array([1, np.cos(np.radians(lat))])
+        centre = np.array([lat, lon])
+        low, high = centre - reach, centre + reach
         overlaps = ((self._north_east >= low) & (self._south_west <= high)).all(1)
         lines = [self._lines[n] for n in np.flatnonzero(overlaps)[:MOST_LINES]]
         is_inside = ((self._squares >= low) & (self._squares <= high)).all(1)
