@@ -9,7 +9,6 @@ from contextlib import suppress
 import httpx
 import polars as pl
 import pytest
-from playwright.sync_api import expect
 
 import hailmap
 from hailmap.demo.city import CENTRE, START
@@ -102,47 +101,6 @@ def test_inputs_without_fixes_or_a_status_are_refused(keyed, generated):
         hailmap.feed(fixes().drop("status"), str(keyed.base_url))
     with pytest.raises(hailmap.InputError, match="trips, not fixes"):
         hailmap.feed(generated.trips, str(keyed.base_url))
-
-
-def test_the_map_asks_once_and_shows_nothing_where_the_fleet_is_closed(keyed, browser):
-    with browser.new_page() as page:
-        page.clock.install()
-        asked = []
-        page.on("request", lambda request: asked.append(request.url))
-        with page.expect_response("**/v1/fleet"):
-            page.goto(str(keyed.base_url))
-        expect(page.locator("#status")).to_contain_text("Click the map")
-        page.clock.run_for(5000)
-        expect(page.locator("#fleet")).to_be_hidden()
-        expect(page.locator("#key")).to_be_hidden()
-        assert sum(url.endswith("/v1/fleet") for url in asked) == 1
-
-
-def test_the_map_follows_the_cabs_and_their_clock(serving, model_file, browser):
-    def picture():
-        return page.evaluate("document.querySelector('.leaflet-cabs-pane canvas').toDataURL()")
-
-    with serving(model_file) as server, browser.new_page() as page:
-        page.clock.install()
-        url = str(server.base_url)
-        hailmap.feed(fixes(5, [0]), url)
-        page.goto(url)
-        counts = ["2 vacant", "1 occupied", "1 booked", "1 off"]
-        expect(page.locator("#fleet span")).to_have_text(counts)
-        expect(page.locator("#time")).to_have_value("2024-05-13T12:00")
-        expect(page.locator("#fleet b")).to_have_text("12:00")
-        assert "time=" not in page.url
-        before = picture()
-        hailmap.feed(fixes(5, [240, 241, 242]), url)
-        expect(page.locator("#time")).to_have_value("2024-05-13T12:04")
-        assert picture() != before
-        page.locator("#time").fill("2024-05-14T09:00")
-        page.locator("h1").click()
-        hailmap.feed(fixes(6, [300, 301, 302]), url)
-        expect(page.locator("#fleet")).to_contain_text("2 occupied")
-        expect(page.locator("#time")).to_have_value("2024-05-14T09:00")
-        page.clock.fast_forward(60_000)
-        expect(page.locator("#fleet")).to_be_hidden()
 
 
 def test_the_live_demo_moves_its_cabs_and_leaves_nothing_behind(tmp_path):

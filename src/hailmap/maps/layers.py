@@ -15,7 +15,7 @@ OUTLINE_DEGREES = 0.0001
 VIEW_QUANTILES = (0.06, 0.97)
 """The page opens on this part of the busy areas' latitudes and longitudes."""
 SHADES = 4
-"""As many as `static/layers.js` has colours for."""
+"""As many as `static/map/backdrop.js` has opacities for."""
 
 
 def layers(model: Model) -> dict[str, Floats]:
@@ -64,18 +64,42 @@ def map_data(model: Model) -> dict[str, Any]:
     pickups = model.counts.pickups.sum(0) * model.advisable
     busiest = np.argsort(-pickups, kind="stable")[:MAP_AREAS]
     drawn = np.sort(busiest[pickups[busiest] > 0])
+    tables = {name: table[:, drawn] for name, table in layers(model).items()}
     return {
-        "timezone": model.clock.timezone,
+        "goals": model.summary()["goals"],
         "generated": model.facts.get("generated", False),
         "basis": model.map_info.basis,
         "view": _first_view(model, pickups),
         "areas": model.areas.names(drawn),
         "names": [model.map_info.names[area] for area in drawn],
+        "addresses": [model.map_info.addresses[area] for area in drawn],
         "outlines": outlines(model, drawn),
-        "layers": {name: _as_lists(table[:, drawn]) for name, table in layers(model).items()},
+        "layers": {name: _as_lists(table) for name, table in tables.items() if (table > 0).any()},
+        "places": _named_places(model, busiest[pickups[busiest] > 0]),
+        "street_lines": [
+            {"name": line.name, "major": line.major, "steps": [_steps(line.lat), _steps(line.lon)]}
+            for line in model.map_info.street_lines
+        ],
         "streets": [_steps(degrees) for degrees in STREETS.centre(model.map_info.streets)],
         "shades": _shades(model.map_info.street_counts),
     }
+
+
+def _named_places(model: Model, areas: Ints) -> list[dict[str, Any]]:
+    """What can be searched for in some areas, in their order: each name and address once."""
+    info, points = model.map_info, model.points
+    lats, lons = points.position(points.of_area[areas, 0], areas, model.areas)
+    positions: dict[tuple[str, str], tuple[float, float]] = {}
+    for area, lat, lon in zip(areas, lats, lons, strict=True):
+        positions.setdefault((info.names[area], info.addresses[area]), (lat, lon))
+        for point in points.of_area[area][points.of_area[area] >= 0]:
+            words = info.point_names[point], info.point_addresses[point]
+            positions.setdefault(words, (points.lat[point], points.lon[point]))
+    return [
+        {"name": name, "address": address, "lat": round(float(lat), 5), "lon": round(float(lon), 5)}
+        for (name, address), (lat, lon) in positions.items()
+        if name or address
+    ]
 
 
 def _first_view(model: Model, pickups: Ints) -> list[list[float]]:

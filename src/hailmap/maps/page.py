@@ -22,11 +22,39 @@ SHARED_SCRIPTS = (
     "shared/api.js",
     "shared/wording.js",
 )
-SCRIPTS = ("leaflet/leaflet.js", "layers.js", "advice.js", "fleet.js", "main.js")
+MAP_SCRIPTS = (
+    *SHARED_SCRIPTS,
+    "leaflet/leaflet.js",
+    "map/state.js",
+    "map/link.js",
+    "map/geometry.js",
+    "map/view.js",
+    "map/backdrop.js",
+    "map/street_names.js",
+    "map/areas.js",
+    "map/lists.js",
+    "map/search.js",
+    "map/controls.js",
+)
+LIVE_SCRIPTS = (
+    "map/requests.js",
+    "map/asking.js",
+    "map/advice.js",
+    "map/cabs.js",
+    "map/fleet_panel.js",
+    "map/live.js",
+)
+MAP_STYLES = ("leaflet/leaflet.css", "map/map.css", "map/layout.css")
 
 
 def live_page(tiles: str | None, credit: str) -> str:
-    return _render(live=True, start={"tiles": tiles, "credit": credit})
+    """The dispatcher's map, which asks the service for its data."""
+    return render_page(
+        "map/live.html",
+        (*MAP_SCRIPTS, *LIVE_SCRIPTS),
+        (*MAP_STYLES, "map/live.css"),
+        start={"tiles": tiles, "credit": credit},
+    )
 
 
 def write_report(model: Model, path: str | os.PathLike[str], title: str | None = None) -> None:
@@ -37,18 +65,16 @@ def write_report(model: Model, path: str | os.PathLike[str], title: str | None =
         path: The HTML file.
         title: The city's name, for the sheet. By default it gives the city's position.
     """
-    page = _render(
-        live=False,
+    page = render_page(
+        "map/report.html",
+        (*MAP_SCRIPTS, "map/report.js"),
+        MAP_STYLES,
         start={"data": map_data(model)},
         summary=size_lines(model),
         sheet=sheet_html(model, title),
     )
     with replacing(path) as file:
         file.write(page.encode())
-
-
-def _render(**values: Any) -> str:
-    return render_page("map.html", SCRIPTS, ("leaflet/leaflet.css", "map.css"), **values)
 
 
 def driver_page() -> str:
