@@ -11,7 +11,9 @@ STEP_M = 50
 """Distances are rounded to this, and a place that is nearer than this is `HERE`."""
 
 
-def directions(lat: Floats, lon: Floats, to_lat: Floats, to_lon: Floats) -> np.ndarray:
+def directions(
+    lat: Floats | float, lon: Floats | float, to_lat: Floats, to_lon: Floats
+) -> np.ndarray:
     """The straight line from each position to another, such as "850 m north-east"."""
     way = offsets_m(lat, lon, to_lat, to_lon)
     steps = np.where(abs(way) < STEP_M, 0, np.rint(abs(way) / STEP_M)).astype(int)

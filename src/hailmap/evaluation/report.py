@@ -15,6 +15,7 @@ import polars as pl
 from hailmap.atomic_write import replacing
 from hailmap.evaluation.charts import BarChart
 from hailmap.reading.formats.write import write_table
+from hailmap.trips.reasons import breakdowns, remarks
 
 FILES = ("results.csv", "manifest.json", "report.html")
 
@@ -57,6 +58,20 @@ class Report:
         for name, text in zip(FILES[1:], (json.dumps(self.manifest, indent=2), page), strict=True):
             with replacing(Path(folder, name)) as file:
                 file.write(text.encode())
+
+
+def data_sections(summary: dict[str, Any]) -> list[Section]:
+    """What was left out of the data and why, given a `Tally.summary`."""
+    sections = []
+    for unit, lead, reasons in breakdowns(summary):
+        header = ["What happened", unit, "Share"] if reasons[0].share else ["What happened", unit]
+        rows = [
+            (one.words or one.name, [(text, "") for text in (f"{one.number:,}", one.share) if text])
+            for one in reasons
+        ]
+        paragraphs = [lead] if sections else [lead, *remarks(summary)]
+        sections.append(Section(f"The data: {unit.lower()}", paragraphs, [Table(header, rows)]))
+    return sections
 
 
 def tabulated(results: pl.DataFrame, across: str, corner: str = "", digits: int = 3) -> Table:

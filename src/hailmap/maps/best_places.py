@@ -32,6 +32,12 @@ class Place:
     name: str
     """Empty if unknown, as the address may be."""
     address: str
+    is_stand: bool
+
+    @property
+    def label(self) -> str:
+        """What a driver knows it by: a stand's name, or else its cross streets if it has any."""
+        return self.name if self.is_stand else self.address or self.name
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,8 @@ def choose_places(model: Model, merit: Floats, slots: Ints) -> list[Place]:
         choices = -np.sort(-np.column_stack([choices, merit[:, new]]))[:, :CHOICES]
         is_free &= distance_m(lat[new], lon[new], lat, lon) >= APART_M
         name, address = _name_and_address(model, area[new], point[new])
-        places.append(Place(area[new], lat[new], lon[new], name, address))
+        is_stand = model.waits is not None and area[new] in model.waits.stands.area
+        places.append(Place(area[new], lat[new], lon[new], name, address, is_stand))
     return places
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 import jinja2
 import numpy as np
 
+from hailmap.advice.directions import HERE, directions
 from hailmap.advice.model import Model
 from hailmap.arrays import Floats, Ints
 from hailmap.geo.distance import east_of, offsets_m
@@ -24,16 +25,7 @@ from hailmap.trips.reasons import breakdowns, remarks
 
 DAY_START = 5
 """A page's day runs from this hour to the same hour of the next morning."""
-DIRECTIONS = (
-    "east",
-    "north-east",
-    "north",
-    "north-west",
-    "west",
-    "south-west",
-    "south",
-    "south-east",
-)
+DAYTIME = "Morning to midnight"
 
 
 @dataclass(frozen=True)
@@ -48,6 +40,8 @@ class Page:
     """Slots x places: the usual wait, or without waits the pick-ups an hour."""
     map: SmallMap | None
     """None if there are no places."""
+    has_days: bool
+    """Whether the data holds any day of this kind."""
 
     def figure(self, hours: Hours, place: int) -> str:
         """A place's figure in some hours, as a whole number or a range."""
@@ -96,9 +90,10 @@ def pages(model: Model) -> list[Page]:
         parts = {heading: merged_hours(merit[:, area], part) for heading, part in slots.items()}
         lat, lon = np.array([(place.lat, place.lon) for place in places]).reshape(-1, 2).T
         places_m = offsets_m(*centre, lat, lon)
-        named = list(map(_named, places, places_m))
+        named = list(map(_named, places, directions(*centre, lat, lon)))
         drawn = small_map(model.map_info, centre, places_m) if places else None
-        found.append(Page(day_off, named, parts, figures[:, area], drawn))
+        has_days = model.counts.pickups[slots[DAYTIME]].any()
+        found.append(Page(day_off, named, parts, figures[:, area], drawn, has_days))
     return found
 
 
@@ -110,7 +105,7 @@ def _slots(day_off: bool) -> dict[str, Ints]:
     nights = {before_workday: slot_of(night, False), before_day_off: slot_of(night, True)}
     usual = before_day_off if day_off else before_workday
     day = slot_of(np.arange(DAY_START, HOURS), day_off)
-    return {"Morning to midnight": day, usual: nights.pop(usual), **nights}
+    return {DAYTIME: day, usual: nights.pop(usual), **nights}
 
 
 def _centre(model: Model) -> tuple[float, float]:
@@ -124,12 +119,10 @@ def _centre(model: Model) -> tuple[float, float]:
     return float(lat_median), float(east_of(lon[0] + east_median, 0))
 
 
-def _named(place: Place, from_centre_m: complex) -> Place:
+def _named(place: Place, way_from_centre: str) -> Place:
     """Give a place with no name its address, or else its distance and direction."""
-    direction = DIRECTIONS[round(np.angle(from_centre_m, deg=True) / 45) % len(DIRECTIONS)]
-    km = round(abs(from_centre_m) / 1000, 1)
-    position = f"{km:.1f} km {direction} of centre" if km else "The centre"
-    return replace(place, name=place.name or place.address or position)
+    way = "The centre" if way_from_centre == HERE else f"{way_from_centre} of centre"
+    return replace(place, name=place.name or place.address or way)
 
 
 def _dates(model: Model) -> str:

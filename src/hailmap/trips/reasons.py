@@ -71,7 +71,7 @@ class Reason(NamedTuple):
     """As the commands print it. Empty for what was kept."""
     number: int
     share: str
-    """Empty where the total is unknown."""
+    """Empty for devices and files, whose total is unknown."""
 
 
 class Breakdown(NamedTuple):
@@ -87,7 +87,7 @@ def breakdowns(summary: dict[str, Any]) -> list[Breakdown]:
     """Explain the counts of rows, stretches, faulty devices and skipped files.
 
     Args:
-        summary: From `Tally.summary`, with the numbers of `trips` and `searches` that were kept.
+        summary: From `Tally.summary`. Or a model's facts, which also count the kept stretches.
     """
     found = [_rows(summary), _stretches(summary)]
     if devices := summary.get("devices"):
@@ -96,7 +96,7 @@ def breakdowns(summary: dict[str, Any]) -> list[Breakdown]:
     if files := summary.get("skipped_files"):
         reasons = [Reason(f"{why[0].upper()}{why[1:]}.", "", n, "") for why, n in files.items()]
         found.append(Breakdown("Files", "These files had no rows to read.", reasons))
-    return found
+    return [breakdown for breakdown in found if breakdown.reasons]
 
 
 def remarks(summary: dict[str, Any]) -> list[str]:
@@ -125,14 +125,19 @@ def _rows(summary: dict[str, Any]) -> Breakdown:
 
 
 def _stretches(summary: dict[str, Any]) -> Breakdown:
-    kept = {
-        "Kept as trips: a passenger was in the cab.": summary["trips"],
-        "Kept as searches: a vacant cab found a passenger in the street.": summary["searches"],
-    }
     lead = (
         "The kept rows were cut into stretches: times in which a cab stayed occupied, or vacant. "
         "Those that are not a real trip or a search for a passenger were set aside."
     )
+    # With --days the trips are those of the last days, and the tally may be of more.
+    if "trips" in summary and not summary["settings"].get("days"):
+        kept = {
+            "Kept as trips: a passenger was in the cab.": summary["trips"],
+            "Kept as searches: a vacant cab found a passenger in the street.": summary["searches"],
+        }
+    else:
+        kept = {}
+        lead += f" The shares are of those {sum(summary['set_aside'].values()):,}."
     return Breakdown("Stretches", lead, _shares(kept, summary["set_aside"], STRETCHES))
 
 

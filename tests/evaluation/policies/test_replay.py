@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
 import hailmap
@@ -90,7 +91,8 @@ def test_the_page_is_offline_and_readable_on_a_phone(replayed):
         sizes = "all => all.map(x => parseFloat(getComputedStyle(x).fontSize))"
         assert min(page.eval_on_selector_all("p, span, td, small", sizes)) >= 12
         text = page.inner_text("body")
-    for words in "hailmap's advice", "No advice", "Promised, minutes", "rows in =":
+        assert Axe().run(page).response["violations"] == []
+    for words in "hailmap's advice", "No advice", "Promised, minutes", "The files held":
         assert words in text
     assert not re.search(r"\w_(min|pct|km)\b", text)
 

@@ -8,9 +8,8 @@ import polars as pl
 from hailmap.evaluation.charts import Bar, BarChart
 from hailmap.evaluation.drift.changes import OFF_FACTOR, STANDARD_ERRORS, Drift, Span
 from hailmap.evaluation.drift.tables import Periods
-from hailmap.evaluation.report import Section, Table
+from hailmap.evaluation.report import Section, Table, data_sections
 from hailmap.features.city import City
-from hailmap.trips.tally import account
 
 PICKUPS, VACANT_HOURS = "pick-ups", "vacant hours"
 SCHEMA = {
@@ -80,7 +79,7 @@ def sections(results: pl.DataFrame, facts: dict[str, Any]) -> list[Section]:
         "are first scaled to the level of these days, so a larger or smaller fleet is no change. "
         "Only pick-ups decide the verdict: vacant cabs also move when they follow the advice."
     )
-    return [*found, Section("How it was judged", [rule, *account(facts["rows"])])]
+    return [*found, Section("How it was judged", [rule]), *data_sections(facts["rows"])]
 
 
 def _verdict(results: pl.DataFrame, facts: dict[str, Any]) -> Section:
@@ -112,11 +111,12 @@ def _changes(measure: str, rows: pl.DataFrame) -> Section:
         return Section(heading, ["Nowhere by more than ordinary noise."])
     cells = []
     for row in changes.iter_rows(named=True):
-        texts = [row["days"], row["hours"], f"{row['seen']:,.0f}", f"{row['forecast']:,.0f}"]
-        texts.append(f"{row['misplaced_pct']:.2f} %")
-        cells.append((_label(row), [(text, "") for text in texts]))
-    header = ["place", "days", "hours", "seen", "forecast", "share of all"]
-    return Section(heading, tables=[Table(header, cells)])
+        texts = [f"{row['seen']:,.0f}", f"{row['forecast']:,.0f}", f"{row['misplaced_pct']:.2f} %"]
+        label = f"{_label(row)}: {row['days']}, {row['hours']}"
+        cells.append((label, [(text, "") for text in texts]))
+    header = ["Where and when", "Seen", "Forecast", "Share"]
+    about = f"The share is the difference between the two, out of all {measure} seen."
+    return Section(heading, [about], [Table(header, cells)])
 
 
 def _periods(measure: str, rows: pl.DataFrame) -> Section:
@@ -126,7 +126,10 @@ def _periods(measure: str, rows: pl.DataFrame) -> Section:
         share_pct = 100 * row["seen"] / row["forecast"]
         bars.append(Bar(label, share_pct, None, None, "", f"({row['seen']:,.0f})"))
     chart = BarChart("Seen in the whole city, against the scaled forecast", "%", bars, 100)
-    return Section(f"When {measure} came", charts=[chart])
+    about = (
+        f"At the dashed line, 100 %, the forecast was right. In brackets are the {measure} seen."
+    )
+    return Section(f"{measure.capitalize()} by time of day", [about], charts=[chart])
 
 
 def _label(row: dict[str, Any]) -> str:

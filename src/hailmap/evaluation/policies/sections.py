@@ -10,16 +10,15 @@ from hailmap.evaluation.policies import followers, held_out_rates
 from hailmap.evaluation.policies.driving import LONGEST_MIN
 from hailmap.evaluation.policies.methods import ADVICE, EARNINGS, HABIT, LABELS, REAL
 from hailmap.evaluation.policies.verdict import habit_off, verdict
-from hailmap.evaluation.report import Section, Table
-from hailmap.trips.tally import account
+from hailmap.evaluation.report import Section, Table, data_sections
 
 Facts = dict[str, Any]
 
 
 def sections(results: pl.DataFrame, facts: Facts) -> list[Section]:
     """The first section is also what the command prints."""
-    parts = (_verdict, _market, _promises, _shifts, _one_cab, _check, _data)
-    return [part(results, facts) for part in parts]
+    parts = (_verdict, _market, _promises, _shifts, _one_cab, _check)
+    return [part(results, facts) for part in parts] + data_sections(facts["rows"])
 
 
 def _verdict(results: pl.DataFrame, facts: Facts) -> Section:
@@ -62,7 +61,7 @@ def _market(results: pl.DataFrame, facts: Facts) -> Section:
         "The market is the harshest judge, as its passengers are finite. Some cabs search again "
         "from their real drop-offs and compete with the others for the real passengers. Bars are "
         "the minutes to a fare, so shorter is better. The dashed line is no advice, and per cents "
-        "are against it."
+        "are against it. The line across a bar's end is its 95 % interval."
     )
     driven = _table("Empty km for each search", rows.filter(metric="empty_km"))
     return Section("When part of the fleet follows", [about], [driven], charts=charts)
@@ -93,7 +92,8 @@ def _shifts(results: pl.DataFrame, facts: Facts) -> Section:
         "Here a cab goes on from wherever its passenger leaves it, until its real shift ends. "
         f"Takings are counted in: {facts['takings']}. More is better."
     )
-    return Section("Takings over whole shifts", [about], [_table("Takings an hour", rows)])
+    corner = "Occupied minutes" if facts["takings"] == "occupied minutes" else "Takings"
+    return Section("Takings over whole shifts", [about], [_table(f"{corner} an hour", rows)])
 
 
 def _one_cab(results: pl.DataFrame, facts: Facts) -> Section:
@@ -158,10 +158,6 @@ def _check(results: pl.DataFrame, facts: Facts) -> Section:
         )
         figures.append(hourly_lines(hours, "Minutes of search"))
     return Section("Can the market be believed?", about, figures=figures)
-
-
-def _data(results: pl.DataFrame, facts: Facts) -> Section:
-    return Section("The rows of the data", account(facts["rows"]))
 
 
 def _ordered(rows: pl.DataFrame) -> pl.DataFrame:
