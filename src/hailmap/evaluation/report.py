@@ -62,7 +62,7 @@ class Report:
 
 def data_sections(summary: dict[str, Any]) -> list[Section]:
     """What was left out of the data and why, given a `Tally.summary`."""
-    sections = []
+    sections: list[Section] = []
     for unit, lead, reasons in breakdowns(summary):
         header = ["What happened", unit, "Share"] if reasons[0].share else ["What happened", unit]
         rows = [

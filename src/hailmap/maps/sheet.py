@@ -92,7 +92,7 @@ def pages(model: Model) -> list[Page]:
         places_m = offsets_m(*centre, lat, lon)
         named = list(map(_named, places, directions(*centre, lat, lon)))
         drawn = small_map(model.map_info, centre, places_m) if places else None
-        has_days = model.counts.pickups[slots[DAYTIME]].any()
+        has_days = bool(model.counts.pickups[slots[DAYTIME]].any())
         found.append(Page(day_off, named, parts, figures[:, area], drawn, has_days))
     return found
 
