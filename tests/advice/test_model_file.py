@@ -11,8 +11,9 @@ from hailmap.models.registry import SCORERS
 
 
 @pytest.fixture(scope="module")
-def rebuilt(generated):
-    return hailmap.build(generated.fixes.reverse(), generated.pois)
+def rebuilt(generated, model_file):
+    streets = model_file.with_name("generated-streets.geojson")
+    return hailmap.build(generated.fixes.reverse(), generated.pois, streets=str(streets))
 
 
 def test_answers_survive_save_and_load(rebuilt, model_file):
