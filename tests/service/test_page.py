@@ -193,6 +193,9 @@ def test_the_keyboard_sets_a_position_and_the_advice_is_announced(new_page, serv
     page.keyboard.press("Enter")
     expect(page.get_by_label("Search")).to_have_value(best.name)
     assert "lat=-23.99&" not in page.url
+    street = model.map_info.street_lines[0].name
+    page.get_by_label("Search").fill(street)
+    expect(page.locator("#results li").first).to_have_text(street)
     page.get_by_label("Search").fill("no such place")
     expect(page.locator("#found")).to_contain_text("Nothing has that name")
 

@@ -27,7 +27,8 @@ function driverWords(state) {
   const cab = driversCab(state);
   const isPlaced = state.lat !== null;
   if (cab) {
-    return [...cabWords(cab, state.data), isPlaced && "The advice is for the chosen position, not the cab's own."];
+    const caveat = isPlaced ? "Below: for the chosen position, not the cab's own." : "Below: as if no other cab were advised.";
+    return [...cabWords(cab, state.data), caveat];
   }
   return [`Driver ${state.driver}`, !isPlaced && "No live position is known, so choose one on the map."];
 }
