@@ -116,7 +116,7 @@ def _paper_model(city: City, settings: Evaluating) -> Model:
 
 
 def _with_points(model: Model, city: City, settings: Evaluating) -> Model:
-    return replace(model, points=fit_points(city, settings))
+    return assembled(city, settings, model.demand, fit_points(city, settings))
 
 
 class _Runner:
