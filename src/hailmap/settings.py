@@ -29,6 +29,7 @@ NON_STOP_S = 150
 """A cab this fast over this short a vacant stretch has not stopped to change passengers."""
 asking = section("What to ask for")
 judging = section("What to judge")
+trial = section("The trial")
 serving = section("Address and access")
 mapping = section("The map")
 reading = section("Reading your files")
@@ -296,6 +297,20 @@ class Checking(Extraction):
     """Which days a model is compared with."""
 
     days: int | None = judging(None, "Compare with only the last so many days.", (1, 10_000))
+
+
+class Assignment(Options):
+    """How a trial assigns its arms. No config file sets these: its days and seed are a build's."""
+
+    design: Literal["drivers", "switchback"] = trial(
+        "drivers", "Give advice to half of the drivers, or to all of them half of the time."
+    )
+    days: int | None = trial(None, "How long it runs. Default: as long as it takes.", (1, 728))
+    seed: int | None = trial(
+        None, "The same seed gives the same arms. Default: one nobody can guess.", (0, 2**63 - 1)
+    )
+    block_min: int = trial(120, "The length of a switchback's blocks.", (30, 720))
+    margin_min: int = trial(20, "The start of each block that is not compared.", (0, 360))
 
 
 class Feeding(Reading):

@@ -17,6 +17,7 @@ from typing import Annotated, Any
 import typer
 
 import hailmap
+from hailmap.cli import trial
 from hailmap.cli.display import (
     echo,
     progress_bars,
@@ -59,6 +60,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(trial.app, name="trial")
 
 
 def _show_version(asked: bool) -> None:

@@ -1,0 +1,1 @@
+"""A randomised trial of the advice: its design, its log and its analysis."""
