@@ -34,6 +34,8 @@ def from_flag(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Stretche
         odometer_m=col("leg_m").cum_sum(), cuts=col("cut").cum_sum()
     )
     stretches = _without_flicker(_changes(measured), settings, tally)
+    states = measured.lazy().drop("status")
+    states = states.join_asof(stretches.lazy().select("row", "status", since_s="time"), on="row")
     stretches = _with_bookings(_with_queues(stretches, fixes))
     stretches = tally.set_aside(stretches, {"on the way to a job": BOOKED, "off duty": OFF})
 
@@ -65,6 +67,7 @@ def from_flag(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> Stretche
         searches.select(*SEARCH_COLUMNS, "queue_s"),
         legs_of(on_duty, searches),
         tracked=True,
+        states=states,
     )
 
 

@@ -1,6 +1,6 @@
 """Trips and searches, and the steps to them that all kinds of evidence share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 from polars import col
@@ -34,6 +34,11 @@ class Stretches:
     """Pairs of consecutive fixes, each with the row of its `search`, if that had no silence."""
     tracked: bool = False
     """Whether `legs` cover the searches. Otherwise a search is only a gap between trips."""
+    states: pl.LazyFrame | None = None
+    """If tracked: every clean fix, also around the window, with its status free of flicker.
+
+    `since_s` is when that stretch began. Nothing is set aside here.
+    """
 
     def within(self, window: Window) -> "Stretches":
         """What begins in a window. A search's legs go with it."""
@@ -45,7 +50,8 @@ class Stretches:
             search = col("search")
             own = pl.coalesce(pl.lit(kept).gather(search), window.holds(col("time")))
             legs = legs.filter(own).with_columns(search=pl.lit(kept.cum_sum()).gather(search) - 1)
-        return Stretches(self.trips.filter(inside), self.searches.filter(kept), legs, self.tracked)
+        trips, searches = self.trips.filter(inside), self.searches.filter(kept)
+        return replace(self, trips=trips, searches=searches, legs=legs)
 
 
 def legs_of(fixes: pl.DataFrame, searches: pl.DataFrame | None = None) -> pl.LazyFrame:
