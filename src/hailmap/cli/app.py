@@ -17,7 +17,7 @@ from typing import Annotated, Any
 import typer
 
 import hailmap
-from hailmap.cli import trial
+from hailmap.cli import log, trial
 from hailmap.cli.display import (
     echo,
     progress_bars,
@@ -61,6 +61,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(trial.app, name="trial")
+app.add_typer(log.app, name="log")
 
 
 def _show_version(asked: bool) -> None:
