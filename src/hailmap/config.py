@@ -13,6 +13,8 @@ from hailmap.validation import validated
 INPUT_FILES = ("zones", "poi_classes", "no_pickup", "names", "stands", "streets")
 PATHS = (*INPUT_FILES, "temp_dir")
 """Settings that name a file. In a config file, a relative path starts at that file's folder."""
+SERVICE_PATHS = ("trial", "log")
+"""The same, for settings that only the service has."""
 
 
 def read_toml(path: str | os.PathLike[str], remedy: str) -> dict[str, Any]:
@@ -37,7 +39,8 @@ def read_config(
     if not isinstance(tables, list) or not all(map(_has_glob, tables)):
         raise InputError(f'{path}: start each [[files]] table with a glob: match = "*.csv".')
     values = validated(values, *flat, file=path)
-    values |= {key: str(Path(path).parent / values[key]) for key in PATHS if key in values}
+    paths = values.keys() & {*PATHS, *SERVICE_PATHS}
+    values |= {key: str(Path(path).parent / values[key]) for key in paths}
     tables = [{"match": one.pop("match")} | validated(one, per_file, file=path) for one in tables]
     return values, tables
 

@@ -378,6 +378,8 @@ class Serving(NoPickup):
     fleet_key: str | None = serving(
         None, "The key for sending fixes and listing cabs. HAILMAP_FLEET_KEY hides it too."
     )
+    trial: str | None = serving(None, "A design from `trial plan`. Its controls get no advice.")
+    log: str | None = serving(None, "A folder to log each answer in, with its driver and position.")
     traccar_status: str = serving(
         "occupied", "The attribute of Traccar's positions that holds the cab's status."
     )

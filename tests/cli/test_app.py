@@ -37,9 +37,10 @@ def test_json_is_the_librarys_answer(run, model, model_file):
     printed = run(
         "recommend", model_file, *HERE, "--time", "2024-05-28T09:00", "--top", 2, "--json"
     )
-    assert (
-        json.loads(printed.stdout) == model.recommend(*CENTRE, "2024-05-28T09:00", top=2).to_dict()
-    )
+    answer = json.loads(printed.stdout)
+    expected = model.recommend(*CENTRE, "2024-05-28T09:00", top=2).to_dict()
+    assert answer.pop("advice_id") != expected.pop("advice_id")
+    assert answer == expected
 
 
 def test_a_file_of_queries(run, model_file, tmp_path):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
+from unittest.mock import ANY
 
 import httpx
 import pytest
@@ -16,6 +17,7 @@ from hailmap.demo.city import CENTRE
 CAB = {"lat": CENTRE[0], "lon": CENTRE[1], "time": "2024-05-28T12:30"}
 URL = "/v1/recommendations"
 KEY = "a key of twenty letters"
+ANY_ID = {"advice_id": ANY}
 
 
 @pytest.mark.parametrize("goal", ["wait", "earnings", "demand"])
@@ -24,7 +26,7 @@ def test_library_command_line_and_http_agree(server, model, model_file, run, goa
     options = [
         part for name, value in query.items() for part in (f"--{name.replace('_', '-')}", value)
     ]
-    expected = model.recommend(**query).to_dict()
+    expected = model.recommend(**query).to_dict() | ANY_ID
     assert len(expected["areas"]) == 3
     assert server.get(URL, params=query).json() == expected
     assert json.loads(run("recommend", model_file, *options, "--json").stdout) == expected
@@ -36,13 +38,13 @@ def test_requests_that_arrive_together_get_their_own_answers(server, model):
     ]
     with ThreadPoolExecutor(20) as threads:
         answers = threads.map(lambda cab: server.get(URL, params=cab).json(), cabs)
-        assert list(answers) == [model.recommend(**cab).to_dict() for cab in cabs]
+        assert list(answers) == [model.recommend(**cab).to_dict() | ANY_ID for cab in cabs]
 
 
 def test_a_batch_notes_a_bad_query_and_answers_the_rest(server, model):
     queries = [CAB, CAB | {"lat": 95}, CAB | {"time": "soon"}]
     good, *bad = server.post(URL, json={"queries": queries, "spread": False}).json()["answers"]
-    assert good == model.recommend(**CAB).to_dict()
+    assert good == model.recommend(**CAB).to_dict() | ANY_ID
     assert [(one["areas"], one["notes"][0][:10]) for one in bad] == [
         ([], "Impossible"),
         ([], "Unreadable"),
@@ -225,7 +227,9 @@ def test_a_missing_position_spoils_only_its_own_answer(server):
 
 def test_an_offsets_plus_need_not_be_escaped(server):
     path = "/v1/recommendations?lat=-24&lon=143.9&spread=false&time=2024-05-28"
-    assert server.get(f"{path}T15:30:00+08:00").json() == server.get(f"{path} 17:30").json()
+    assert (
+        server.get(f"{path}T15:30:00+08:00").json() == server.get(f"{path} 17:30").json() | ANY_ID
+    )
 
 
 def test_a_port_that_is_taken_is_named(server, run, model_file):
@@ -237,7 +241,7 @@ def test_a_blank_parameter_is_not_given(server, model):
     answer = server.get(
         URL, params=CAB | {"driver": "", "goal": "", "top": "", "spread": False}
     ).json()
-    assert answer == model.recommend(**CAB).to_dict()
+    assert answer == model.recommend(**CAB).to_dict() | ANY_ID
 
 
 @pytest.mark.parametrize("host", ["localhost:8000", "127.0.0.2", "[::1]:8000"])

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from threading import Thread
+from unittest.mock import ANY
 
 import httpx
 import pytest
@@ -59,7 +60,7 @@ def test_a_large_batch_alone_gets_the_librarys_advice(serving, model_file, model
     with serving(model_file) as server:
         answers = server.post(URL, json={"queries": queries, "top": 1}).json()["answers"]
     expected = model.advise([model.query(**one) for one in queries], Asking(top=1), model.fleet)
-    assert answers == [advice.to_dict() for advice in expected]
+    assert answers == [advice.to_dict() | {"advice_id": ANY} for advice in expected]
 
 
 def test_single_queries_are_answered_while_a_large_batch_is_planned(server):

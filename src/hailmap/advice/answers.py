@@ -1,6 +1,7 @@
 """An answer as users get it."""
 
-from dataclasses import asdict, dataclass
+import os
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 
@@ -56,6 +57,8 @@ class Advice:
     """Each fallback or fault, in words."""
     ask_again_min: float
     """When a cab that is still vacant should ask again."""
+    advice_id: str = field(default_factory=lambda: os.urandom(16).hex(), compare=False)
+    """Names this answer, as in the service's log. It is random, and `==` ignores it."""
 
     def to_dict(self) -> dict[str, Any]:
         """The same as plain values, as the service sends it."""

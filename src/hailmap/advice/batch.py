@@ -1,5 +1,7 @@
 """A table of queries in, a table of answers out."""
 
+import hashlib
+import json
 from typing import Any
 
 import numpy as np
@@ -59,9 +61,18 @@ def as_table(answers: Answers, labels: Labels) -> pl.DataFrame:
             "ask_again_min": answers.ranked.ask_again_min[query],
             "address": _gather(labels.places.address.tolist(), place, pl.String),
         }
-    )
+    ).with_columns(advice_id=pl.format(f"{_digest(answers)}-{{}}", "query"))
     with_area = pl.when(col("area").is_not_null()).then(col("rank", "pickups"))
     return table.with_columns(with_area).fill_nan(None)
+
+
+def _digest(answers: Answers) -> str:
+    """Text that is the same only for the same queries with the same areas and waits."""
+    asked, ranked = answers.queries, answers.ranked
+    digest = hashlib.sha256(json.dumps(asked.driver.tolist(), default=str).encode())
+    for values in (asked.lat, asked.lon, asked.time, ranked.area, ranked.wait_min.round(2)):
+        digest.update(values.tobytes())
+    return digest.hexdigest()[:20]
 
 
 def _gather(values: Any, rows: Ints, kind: Any = pl.Float64) -> pl.Series:

@@ -26,7 +26,7 @@ Config = Annotated[
 ]
 Pois = Annotated[str | None, typer.Option(metavar="FILE", help="Points of interest.")]
 KEYWORD = inspect.Parameter.KEYWORD_ONLY
-METAVARS = dict.fromkeys(INPUT_FILES, "FILE") | {"temp_dir": "DIR"}
+METAVARS = dict.fromkeys(INPUT_FILES, "FILE") | {"temp_dir": "DIR", "trial": "FILE", "log": "DIR"}
 
 
 def with_settings(*classes: type[Options]) -> Callable[[Command], Command]:

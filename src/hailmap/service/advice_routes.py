@@ -14,6 +14,7 @@ from hailmap.advice.respond import ROUND_CABS, ModelPolicy
 from hailmap.errors import InputError
 from hailmap.fleet.queries import Queries
 from hailmap.fleet.state import FleetState
+from hailmap.service.adviser import Adviser
 from hailmap.service.batching import FleetThread, RequestBatcher
 from hailmap.service.problems import BAD_BODY, documented
 from hailmap.service.reload import ServedModel
@@ -26,12 +27,13 @@ BUSY_ROUND_CABS = 10
 
 
 def add_advice_routes(
-    router: APIRouter, served: ServedModel, fleet: FleetState, thread: FleetThread
+    router: APIRouter, served: ServedModel, fleet: FleetState, thread: FleetThread, adviser: Adviser
 ) -> None:
     """Add `/v1/recommendations`: GET for one cab, and POST for many."""
 
     def advise(queries: list[models.Query], model: Model, asking: Asking) -> list[bytes]:
-        return [ADVICE.dump_json(advice) for advice in model.advise(queries, asking, fleet)]
+        answers = adviser.advise(queries, model, asking, fleet)
+        return [ADVICE.dump_json(advice) for advice in answers]
 
     singles = RequestBatcher[models.Query, bytes](thread, advise)
     one_round_at_a_time = asyncio.Lock()

@@ -18,6 +18,7 @@ from hailmap.fleet.state import FleetState
 from hailmap.maps.page import driver_page, live_page
 from hailmap.service import metrics, problems, sharing
 from hailmap.service.advice_routes import add_advice_routes
+from hailmap.service.adviser import Adviser
 from hailmap.service.batching import FleetThread
 from hailmap.service.driver_routes import add_driver_routes
 from hailmap.service.examples import add_examples
@@ -35,6 +36,7 @@ GZIP_FROM_BYTES = 2**16
 def create_app(path: Path, settings: Serving) -> FastAPI:
     """Make the application that serves the model file at `path`, and follows its changes."""
     served = ServedModel(path, settings)
+    adviser = Adviser(settings, served.model.clock.timezone)
     fleet = sharing.fleet_for(settings)  # One for all models, so a new model forgets no cab.
     thread = FleetThread()
 
@@ -58,7 +60,7 @@ def create_app(path: Path, settings: Serving) -> FastAPI:
     problems.install(app)
 
     for_drivers, for_fleet = drivers_router(settings), fleet_router(settings)
-    add_advice_routes(for_drivers, served, fleet, thread)
+    add_advice_routes(for_drivers, served, fleet, thread, adviser)
     add_map_routes(for_drivers, served)
     add_driver_routes(for_drivers, served)
     _add_monitoring_routes(for_drivers, served, fleet, thread)
@@ -66,7 +68,7 @@ def create_app(path: Path, settings: Serving) -> FastAPI:
     app.include_router(for_drivers)
     app.include_router(for_fleet)
     add_examples(app, served, settings.traccar_status)
-    _add_public_routes(app.router, served, fleet, settings)
+    _add_public_routes(app.router, served, fleet, adviser, settings)
 
     # The last one added is the first that a request meets.
     app.add_middleware(GZipMiddleware, GZIP_FROM_BYTES, compresslevel=1)
@@ -97,7 +99,7 @@ def _add_monitoring_routes(
 
 
 def _add_public_routes(
-    router: APIRouter, served: ServedModel, fleet: FleetState, settings: Serving
+    router: APIRouter, served: ServedModel, fleet: FleetState, adviser: Adviser, settings: Serving
 ) -> None:
     """Add the routes that hold no data, and so need no key."""
     page = live_page(settings.tiles, settings.tiles_credit)
@@ -119,6 +121,8 @@ def _add_public_routes(
     @router.get("/readyz")
     async def readiness() -> Health:
         """A model is loaded, and the service answers."""
+        if adviser.log_fails:
+            return Health(status="unlogged")
         if sharing.is_unshared(fleet):
             return Health(status="unshared")
         return Health(status="stale" if served.stale else "ok")

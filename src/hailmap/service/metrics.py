@@ -37,6 +37,9 @@ STALE = Gauge(
 )
 FIXES = Counter("hailmap_fixes", "The fixes received, by outcome.", ["outcome"])
 FIXES.labels("kept")
+LOGGED = Counter("hailmap_logged_answers", "The answers for the log, by outcome.", ["outcome"])
+for _outcome in ("ok", "failed"):
+    LOGGED.labels(_outcome)
 LAST_BATCH_NAME = "hailmap_feed_last_batch_timestamp_seconds"
 LAST_BATCH = Gauge(
     LAST_BATCH_NAME, "When fixes last arrived here. 0 before the first.", multiprocess_mode="max"

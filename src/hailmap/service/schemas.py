@@ -101,9 +101,9 @@ class Facts(Described, extra="allow"):
 class Health(Described):
     """The state of the service."""
 
-    status: Literal["ok", "stale", "unshared"]
-    """`stale` if a newer model file could not be loaded, and `unshared` while the shared fleet
-    state is unavailable. Only `/readyz` says either."""
+    status: Literal["ok", "stale", "unshared", "unlogged"]
+    """`stale` if a newer model file could not be loaded, `unshared` while the shared fleet state
+    is unavailable, and `unlogged` while the log cannot be written. Only `/readyz` says these."""
 
 
 class Slot(BaseModel, extra="forbid"):

@@ -13,6 +13,7 @@ from fastapi import FastAPI
 
 from hailmap.errors import InputError
 from hailmap.service import metrics
+from hailmap.service.adviser import Adviser, error_log
 from hailmap.service.app import create_app
 from hailmap.service.connections import SHUTDOWN_S, TimedProtocol
 from hailmap.service.reload import ServedModel
@@ -35,8 +36,10 @@ def serve(model: str | os.PathLike[str], **options: Any) -> None:
     settings = _with_keys(Serving.of(options))
     settings = replace(settings, state=checked_state_url(settings))
     check_free(settings.host, settings.port)
-    # A fault in the model is reported once and here, rather than by every worker.
-    ServedModel(Path(model), settings)
+    # A fault in the model, trial or log is reported once and here, rather than by every worker.
+    Adviser(settings, ServedModel(Path(model), settings).model.clock.timezone)
+    if settings.trial and not settings.log:
+        error_log.warning("Without --log, nothing records who was told what in this trial.")
     os.environ[WORKER_VARIABLE] = json.dumps([os.fspath(model), asdict(settings)])
     with TemporaryDirectory(prefix="hailmap-") as folder:
         if settings.workers > 1:
