@@ -76,7 +76,7 @@ def test_only_cabs_that_ask_at_about_the_same_time_compete(model):
 def test_one_odd_time_changes_nothing_for_the_rest(model, odd):
     plain = model.recommend_many(crowd([NOON] * 30), top=1)
     mixed = replace(model).recommend_many(crowd([odd] + [NOON] * 30), top=1)
-    assert mixed[1:].drop("query").equals(plain.drop("query"))
+    assert mixed[1:].drop("query", "advice_id").equals(plain.drop("query", "advice_id"))
 
 
 def test_unanswerable_queries_keep_their_rows(model):

@@ -107,7 +107,8 @@ def _entries(
         if advice.areas:
             end = advice.areas[0].route[-1]
             ends[row] = end.lat, end.lon
-    target_lat, target_lon = to_wgs84(*ends.T, asking.answer_datum or asking.query_datum)
+    answer_datum = asking.answer_datum or asking.query_datum
+    target_lat, target_lon = to_wgs84(ends[:, 0], ends[:, 1], answer_datum)
     entries = []
     for row in np.flatnonzero(is_answerable(asked)).tolist():
         advice = answers[row]
