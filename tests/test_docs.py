@@ -45,9 +45,12 @@ def commands(page):
 @each_page
 def test_every_option_and_link_exists(page):
     for name, *words in commands(page):
+        command = COMMANDS[name]
+        if words and hasattr(command, "commands"):
+            command = command.commands[words[0]]
         known = {
             option
-            for parameter in COMMANDS[name].params
+            for parameter in command.params
             for option in parameter.opts + parameter.secondary_opts
         }
         assert set(re.findall(r"--[a-z-]+", " ".join(words))) <= known
