@@ -20,6 +20,7 @@ Names = Converted[tuple[str, ...] | None, Sequence[str]]
 Codes = Converted[str | None, int | Sequence[str | int]]
 Datum = Literal["wgs84", "gcj02", "bd09"]
 Goal = Literal["wait", "earnings", "demand"]
+DesignName = Literal["drivers", "switchback"]
 Tariff = tuple[float, float, float]
 """A fare's base, and its price for each kilometre and each minute."""
 GOALS = get_args(Goal)
@@ -300,9 +301,9 @@ class Checking(Extraction):
 
 
 class Assignment(Options):
-    """How a trial assigns its arms. No config file sets these: its days and seed are a build's."""
+    """How a trial assigns its arms."""
 
-    design: Literal["drivers", "switchback"] = trial(
+    design: DesignName = trial(
         "drivers", "Give advice to half of the drivers, or to all of them half of the time."
     )
     days: int | None = trial(None, "How long it runs. Default: as long as it takes.", (1, 728))
@@ -311,6 +312,19 @@ class Assignment(Options):
     )
     block_min: int = trial(120, "The length of a switchback's blocks.", (30, 720))
     margin_min: int = trial(20, "The start of each block that is not compared.", (0, 360))
+
+
+class Planning(Assignment, Extraction):
+    """All settings of planning a trial."""
+
+    start: Date = trial(None, "The trial's first day: 2024-05-20. Required.")
+    gain_pct: float = trial(3.0, "The cut in search minutes that it should see.", (0.1, 90))
+    power: float = trial(0.8, "The chance of seeing that gain, if it is real.", (0.5, 0.99))
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        """As for all settings, but a config file's `days` and `seed` are those of a build."""
+        return super().of({"days": None, "seed": None, **options})
 
 
 class Feeding(Reading):

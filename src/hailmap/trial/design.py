@@ -4,7 +4,7 @@ import datetime
 import hashlib
 import os
 from dataclasses import asdict, dataclass, fields
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import tomli_w
@@ -15,9 +15,10 @@ from hailmap.atomic_write import replacing
 from hailmap.config import read_toml
 from hailmap.errors import InputError
 from hailmap.geo.clock import DAY_S, day_number
+from hailmap.geo.timezones import checked_timezone
 from hailmap.geo.zone_rules import offsets_s, zone_named
 from hailmap.ids import unpadded
-from hailmap.settings import Assignment
+from hailmap.settings import Assignment, DesignName
 from hailmap.validation import validated
 
 DAY_MIN = DAY_S // 60
@@ -43,7 +44,7 @@ class Design:
         margin_min: The start of each block that is left out of the comparison.
     """
 
-    design: Literal["drivers", "switchback"]
+    design: DesignName
     seed: int
     timezone: str
     start: datetime.date
@@ -52,7 +53,7 @@ class Design:
     margin_min: int = Assignment.margin_min
 
     def __post_init__(self) -> None:
-        zone_named(self.timezone)
+        checked_timezone(self.timezone)
         object.__setattr__(self, "start", first_day(self.start))
         if DAY_MIN % (2 * self.block_min):
             raise InputError(
