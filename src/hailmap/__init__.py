@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from hailmap.service.feed import feed
     from hailmap.service.server import serve
     from hailmap.status import Status
+    from hailmap.trial.plan import plan_trial
     from hailmap.trips.extract import extract_trips
     from hailmap.trips.inspection import inspect
 
@@ -40,6 +41,7 @@ __all__ = [
     "feed",
     "inspect",
     "load",
+    "plan_trial",
     "prepare",
     "replay",
     "score_table",
@@ -64,6 +66,7 @@ _HOMES = {
     "check": "evaluation.drift.check",
     "feed": "service.feed",
     "inspect": "trips.inspection",
+    "plan_trial": "trial.plan",
     "prepare": "features.prepared_days",
     "serve": "service.server",
     "write_report": "maps.page",

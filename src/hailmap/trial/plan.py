@@ -3,7 +3,7 @@
 import datetime
 import secrets
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any
 
 from polars import col
 
@@ -16,11 +16,10 @@ from hailmap.settings import DesignName, Planning
 from hailmap.signatures import on_source
 from hailmap.trial.activity import Activity, read_activity
 from hailmap.trial.design import WEEK_DAYS, Design, first_day
-from hailmap.trial.sizing import LONGEST_DAYS, Precision, precision_of
+from hailmap.trial.sizing import FORTNIGHT_DAYS, LONGEST_DAYS, Precision, precision_of
 from hailmap.trips.bulk import full_days
 
-FORTNIGHT_DAYS = 2 * WEEK_DAYS
-MEASURES = {
+WHAT_IT_MEASURES: dict[DesignName, str] = {
     "drivers": "Half of the drivers get advice. It measures what a driver gains by it, part of "
     "which is taken from colleagues.",
     "switchback": "All drivers get advice, in half of the blocks of time. It measures what the "
@@ -41,10 +40,10 @@ class Forecast:
 
     gain_pct: float
     power: float
-    precision: dict[str, Precision | None]
+    precision: dict[DesignName, Precision | None]
     notes: list[str]
 
-    def days_needed(self, design: str) -> int | None:
+    def days_needed(self, design: DesignName) -> int | None:
         """The days that a design takes, or None if that is unknown or more than a year."""
         precision = self.precision[design]
         return precision.days_needed(self.gain_pct, self.power) if precision else None
@@ -56,18 +55,18 @@ class Forecast:
             f"To see search minutes fall by {self.gain_pct:g} %, "
             f"with a chance of {100 * self.power:g} %:",
         ]
-        for design, measures in MEASURES.items():
+        for design, measures in WHAT_IT_MEASURES.items():
             lines += ["", f"{design}: {self._length(design)}", f"  {measures}"]
         return lines
 
-    def _length(self, design: str) -> str:
+    def _length(self, design: DesignName) -> str:
         precision = self.precision[design]
         if precision is None:
             return "unknown, as the history has too few days or drivers."
         if days := self.days_needed(design):
             return f"{days} days."
         smallest = precision.smallest_gain_pct(self.power, LONGEST_DAYS)
-        if precision.lasting and precision.power(self.gain_pct, float("inf")) < self.power:
+        if precision.lasting > precision.daily / LONGEST_DAYS:
             return (
                 "the fleet is too small. More days do not even out the differences between "
                 f"drivers: even a year shows only a gain of {smallest:.1f} % or more."
@@ -141,20 +140,25 @@ def forecast_of(activity: Activity, design: Design, gain_pct: float, power: floa
         notes.append(
             f"The input goes on past the start, {design.start}. Only the days before it were used."
         )
-    precision: dict[str, Precision | None] = dict.fromkeys(MEASURES)
+    precision: dict[DesignName, Precision | None] = dict.fromkeys(WHAT_IT_MEASURES)
     if len(days) < WEEK_DAYS:
         notes.append("Sizing a trial takes at least a week of history, and better four.")
         return Forecast(gain_pct, power, precision, notes)
     if len(days) < FORTNIGHT_DAYS:
         notes.append("With under two weeks of history, the lengths are rough.")
-    # The mock trial takes at most the later half, in whole weeks where there are enough.
-    half = len(days) // 2
-    count = FORTNIGHT_DAYS if half >= FORTNIGHT_DAYS else min(half, WEEK_DAYS)
-    first, last = days[-count], days[-1]
-    for name in get_args(DesignName):
+    for name in WHAT_IT_MEASURES:
+        count = _mock_days(name, len(days))
+        first, last = days[-count], days[-1]
         mock = replace(design, design=name, start=first, days=(last - first).days + 1)
         precision[name] = precision_of(history, mock, count)
     return Forecast(gain_pct, power, precision, notes)
+
+
+def _mock_days(design: DesignName, history_days: int) -> int:
+    """How many of the last days make the mock trial. Those before them are its earlier weeks."""
+    # A switchback is at its best in a fortnight. Drivers need as long again to compare them with.
+    needed = FORTNIGHT_DAYS if design == "switchback" else 2 * FORTNIGHT_DAYS
+    return FORTNIGHT_DAYS if history_days >= needed else min(history_days // 2, WEEK_DAYS)
 
 
 def _days_of(history: Activity) -> list[datetime.date]:

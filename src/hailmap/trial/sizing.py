@@ -69,7 +69,7 @@ def precision_of(activity: Activity, mock: Design, full_days: int) -> Precision 
     With drivers it has less, by the `lasting` part. A switchback's single week has more.
 
     Args:
-        activity: The fleet's history. What precedes the mock trial cuts the noise, as it will later.
+        activity: The fleet's history. What precedes the mock trial is used to cut the noise.
         mock: The design, on past dates.
         full_days: How many of its days have data.
     """
