@@ -20,6 +20,7 @@ racing=$!
 "$python" "$here/stays.py" "$traces"
 "$python" "$here/forecast.py" "$traces"
 "$python" "$here/market.py" "$traces"
+"$python" "$here/trial.py" "$traces" "" 1 2
 "$python" "$here/service.py" "$folder/tiny/model.hailmap" 1 1
 "$python" "$here/live.py" "$folder/tiny/model.hailmap" 1 --cabs 500 --batch 50 --rate 20
 "$python" "$here/spark_cluster.py" "$traces" 0
