@@ -3,6 +3,8 @@
 Usage: python benchmarks/trial.py TRACES [START [DAYS [ASSIGNMENTS]]]
 
 START defaults to the last day of the data. Earlier days cut the noise, as in a real trial.
+The trial is also planned on them, to see whether it has the power that the plan states.
+The word `generated` in place of TRACES stands for ten weeks of the demo's city.
 """
 
 import sys
@@ -14,12 +16,15 @@ import numpy as np
 import polars as pl
 from polars import col
 
+from hailmap.demo.generate import generate
 from hailmap.settings import Extraction
-from hailmap.trial.activity import read_activity
+from hailmap.trial.activity import Activity, read_activity
 from hailmap.trial.design import Design
-from hailmap.trial.estimates import MAIN_MEASURE, estimate
+from hailmap.trial.estimates import MAIN_MEASURE, MEASURES, estimate
 from hailmap.trial.outcomes import Outcomes, outcomes_of
+from hailmap.trial.plan import forecast_of
 
+POWER = 0.8
 MEAN_FACTOR, FACTOR_SPREAD = 0.95, 0.05
 """The planted effect multiplies each driver's or block's vacant time by a factor of its own."""
 
@@ -65,10 +70,27 @@ def assignment(outcomes: Outcomes, design: Design) -> list[dict]:
     ]
 
 
+def power(activity: Activity, design: Design, outcomes: Outcomes, assignments: int) -> str:
+    """Plant the gain that the plan says takes just these days, and count the times it is seen."""
+    precision = forecast_of(activity, design, 3, POWER).precision[design.design]
+    if precision is None:
+        return f"{design.design}: too few earlier days or drivers to plan on"
+    gain_pct = precision.smallest_gain_pct(POWER, design.days)
+    during, seen = outcomes.during, 0
+    for seed in range(assignments):
+        trial = replace(design, seed=seed)
+        advised = trial.is_advised(during["driver"].to_numpy(), during["time"].to_numpy())
+        planted = during.with_columns(during["vacant_min"] * (1 - advised * gain_pct / 100))
+        found = estimate(planted, outcomes.earlier, trial, {MAIN_MEASURE: MEASURES[MAIN_MEASURE]})
+        seen += any(one.high < 0 for one in found.values())
+    return f"{design.design}: a gain of {gain_pct:.1f} % is seen in {seen} of {assignments}"
+
+
 def main(traces: str, start: str = "", days: str = "1", assignments: str = "200") -> None:
-    activity = read_activity(traces, Extraction())
+    source = generate(days=70).trips if traces == "generated" else traces
+    activity = read_activity(source, Extraction())
     last_day = datetime.fromtimestamp(activity.last_s - 6 * 3600, ZoneInfo(activity.timezone))
-    rows = []
+    rows, powers = [], []
     for kind in "drivers", "switchback":
         design = Design(
             design=kind,
@@ -80,10 +102,12 @@ def main(traces: str, start: str = "", days: str = "1", assignments: str = "200"
         outcomes = outcomes_of(activity, design)
         for seed in range(int(assignments)):
             rows += assignment(outcomes, replace(design, seed=seed))
+        powers.append(power(activity, design, outcomes, int(assignments)))
     if not any(row["measure"] == MAIN_MEASURE for row in rows):
         sys.exit("These days hold too few drivers and blocks.")
     means = pl.DataFrame(rows).group_by("design", "measure", maintain_order=True).mean()
     print(means.write_csv(float_precision=1), end="")
+    print(f"Planned for a power of {POWER}:", *powers, sep="\n")
 
 
 if __name__ == "__main__":
