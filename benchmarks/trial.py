@@ -1,10 +1,11 @@
 """Do a trial's intervals hold? Assigns arms at random on days when nobody had advice.
 
-Usage: python benchmarks/trial.py TRACES [START [DAYS [ASSIGNMENTS]]]
+Usage: python benchmarks/trial.py TRACES [START [DAYS [ASSIGNMENTS [NAME=VALUE...]]]]
 
 START defaults to the last day of the data. Earlier days cut the noise, as in a real trial.
 The trial is also planned on them, to see whether it has the power that the plan states.
 The word `generated` in place of TRACES stands for ten weeks of the demo's city.
+Each NAME=VALUE is a setting for reading, such as columns=occupied=7.
 """
 
 import sys
@@ -86,9 +87,12 @@ def power(activity: Activity, design: Design, outcomes: Outcomes, assignments: i
     return f"{design.design}: a gain of {gain_pct:.1f} % is seen in {seen} of {assignments}"
 
 
-def main(traces: str, start: str = "", days: str = "1", assignments: str = "200") -> None:
+def main(
+    traces: str, start: str = "", days: str = "1", assignments: str = "200", *options: str
+) -> None:
+    settings = Extraction.of(dict(option.split("=", 1) for option in options))
     source = generate(days=70).trips if traces == "generated" else traces
-    activity = read_activity(source, Extraction())
+    activity = read_activity(source, settings)
     last_day = datetime.fromtimestamp(activity.last_s - 6 * 3600, ZoneInfo(activity.timezone))
     rows, powers = [], []
     for kind in "drivers", "switchback":
