@@ -205,7 +205,7 @@ def _tosses(block: Ints, design: Design) -> Ints:
 
 def _contrasts(values: Floats, advised: Bools, tosses: Ints) -> Floats:
     """For each toss, the sum over its advised blocks less the sum over its others."""
-    return np.bincount(tosses, np.where(advised, values, -values))
+    return np.bincount(tosses, np.where(advised, values, -values)).astype(float)
 
 
 def _with_covariates(terms: Floats, covariates: list[Floats]) -> Floats:
