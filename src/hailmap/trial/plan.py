@@ -2,9 +2,10 @@
 
 import datetime
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
+import numpy as np
 from polars import col
 
 from hailmap.errors import InputError
@@ -19,6 +20,7 @@ from hailmap.trial.design import WEEK_DAYS, Design, first_day
 from hailmap.trial.sizing import FORTNIGHT_DAYS, LONGEST_DAYS, Precision, precision_of
 from hailmap.trips.bulk import full_days
 
+MOCK_TRIALS = 3
 WHAT_IT_MEASURES: dict[DesignName, str] = {
     "drivers": "Half of the drivers get advice. It measures what a driver gains by it, part of "
     "which is taken from colleagues.",
@@ -145,20 +147,32 @@ def forecast_of(activity: Activity, design: Design, gain_pct: float, power: floa
         notes.append("Sizing a trial takes at least a week of history, and better four.")
         return Forecast(gain_pct, power, precision, notes)
     if len(days) < FORTNIGHT_DAYS:
-        notes.append("With under two weeks of history, the lengths are rough.")
+        notes.append("With under two weeks, lengths are rough: a switchback's may be far too long.")
     for name in WHAT_IT_MEASURES:
-        count = _mock_days(name, len(days))
-        first, last = days[-count], days[-1]
-        mock = replace(design, design=name, start=first, days=(last - first).days + 1)
-        precision[name] = precision_of(history, mock, count)
+        precision[name] = _mean_precision(history, replace(design, design=name), days)
     return Forecast(gain_pct, power, precision, notes)
 
 
-def _mock_days(design: DesignName, history_days: int) -> int:
-    """How many of the last days make the mock trial. Those before them are its earlier weeks."""
-    # A switchback is at its best in a fortnight. Drivers need as long again to compare them with.
-    needed = FORTNIGHT_DAYS if design == "switchback" else 2 * FORTNIGHT_DAYS
-    return FORTNIGHT_DAYS if history_days >= needed else min(history_days // 2, WEEK_DAYS)
+def _mean_precision(
+    history: Activity, design: Design, days: list[datetime.date]
+) -> Precision | None:
+    """Average mock trials on the last fortnights that have a fortnight before them.
+
+    A shorter history gives one mock trial, on at most a week of its later half. A switchback
+    still takes a whole fortnight if it can, since it needs the second week more than earlier ones.
+    """
+    ends = range(len(days), 2 * FORTNIGHT_DAYS - 1, -FORTNIGHT_DAYS)[:MOCK_TRIALS]
+    periods = [days[end - FORTNIGHT_DAYS : end] for end in ends]
+    if not periods:
+        swaps = design.design == "switchback" and len(days) >= FORTNIGHT_DAYS
+        count = FORTNIGHT_DAYS if swaps else min(len(days) // 2, WEEK_DAYS)
+        periods = [days[-count:]]
+    found = []
+    for period in periods:
+        mock = replace(design, start=period[0], days=(period[-1] - period[0]).days + 1)
+        if precision := precision_of(history, mock, len(period)):
+            found.append(astuple(precision))
+    return Precision(*np.mean(found, axis=0).tolist()) if found else None
 
 
 def _days_of(history: Activity) -> list[datetime.date]:
