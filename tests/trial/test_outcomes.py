@@ -65,6 +65,13 @@ def test_an_arm_that_gives_up_long_searches_looks_no_better(ending):
     assert "takings_per_h" not in found
 
 
+def test_standing_counts_for_the_longest_search_and_again_after_time_off():
+    parked = [("vacant", 200, 0), ("silent", 300, 0)]
+    fixes = track("cab", *fare(5), *parked, ("vacant", 30, 0), *fare(5), ("vacant", 1, 1))
+    during = outcomes_of(read_activity(fixes, SETTINGS), DESIGN).during
+    assert during["vacant_min"].sum() == pytest.approx(5 + 120 + 35)
+
+
 def test_a_switchback_splits_a_search_at_the_switch_and_leaves_out_the_margin():
     design = replace(DESIGN, design="switchback", block_min=60, margin_min=10)
     fixes = track("cab", *fare(5), *fare(65, 1), ("vacant", 1, 1))

@@ -96,6 +96,8 @@ def _summary(
 
 def _from_states(states: pl.LazyFrame, tally: Tally, settings: Cleaning) -> pl.DataFrame:
     """Join the legs on duty into spans. No rule here asks how a search ended."""
+    after_time_off = col("first") | (col("leg_s") > settings.max_search_s)
+    back_at_work = pl.when(after_time_off).then("time").forward_fill()
     legs = states.select(
         "driver",
         "status",
@@ -106,7 +108,7 @@ def _from_states(states: pl.LazyFrame, tally: Tally, settings: Cleaning) -> pl.D
         last=col("first").shift(-1, fill_value=True),
         opens=col("time") == col("since_s"),
         pickup=(col("status") == Status.OCCUPIED) & (col("time") == col("since_s")) & ~col("first"),
-        elapsed_s=col("time") - col("since_s"),
+        elapsed_s=col("time") - pl.max_horizontal("since_s", back_at_work),
         vacant=col("status") == Status.VACANT,
     )
     seconds, heard = col("leg_s"), ~col("cut")
