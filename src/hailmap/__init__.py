@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from hailmap.service.feed import feed
     from hailmap.service.server import serve
     from hailmap.status import Status
+    from hailmap.trial.analyse import analyse_trial
     from hailmap.trial.plan import plan_trial
     from hailmap.trips.extract import extract_trips
     from hailmap.trips.inspection import inspect
@@ -34,6 +35,7 @@ __all__ = [
     "Policy",
     "Queries",
     "Status",
+    "analyse_trial",
     "build",
     "check",
     "evaluate",
@@ -63,6 +65,7 @@ _HOMES = {
     "score_table": "advice.score_table",
     "evaluate": "evaluation.paper.experiments",
     "replay": "evaluation.policies.replay",
+    "analyse_trial": "trial.analyse",
     "check": "evaluation.drift.check",
     "feed": "service.feed",
     "inspect": "trips.inspection",

@@ -11,15 +11,20 @@ from hailmap.errors import InputError
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Open a hidden file beside `path`, and move it there once it is whole and on disk."""
+def replacing(path: str | os.PathLike[str], private: bool = False) -> Iterator[BinaryIO]:
+    """Open a hidden file beside `path`, and move it there once it is whole and on disk.
+
+    Only its owner can read a `private` file.
+    """
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("xb") as file:
-                if target.exists():
+                if private:
+                    draft.chmod(0o600)
+                elif target.exists():
                     draft.chmod(target.stat().st_mode)
                 yield file
                 file.flush()

@@ -331,6 +331,7 @@ class Feeding(Reading):
     """How recorded fixes are played into a service."""
 
     speed: float = serving(60.0, "The recorded seconds that pass in one second.", (0.1, 1_000_000))
+    ask: bool = serving(False, "Also ask for advice for each cab when it becomes vacant.")
     temp_dir: File = running(None, "The folder for temporary files. Default: the system's.")
 
 

@@ -98,6 +98,19 @@ class OnModelAndSource(Protocol[P, R]):
     ) -> R: ...
 
 
+class OnTrial(Protocol[P, R]):
+    def __call__(
+        self,
+        design: Any,
+        source: Input,
+        log: File,
+        progress: Progress = ...,
+        config: File | None = None,
+        *_: P.args,
+        **options: P.kwargs,
+    ) -> R: ...
+
+
 class OnModel(Protocol[P, R]):
     def __call__(
         self, model: File, config: File | None = None, *_: P.args, **options: P.kwargs
@@ -152,6 +165,10 @@ def on_source_and_url(
 def on_model_and_source(
     settings: Callable[P, Any],
 ) -> Callable[[Callable[..., R]], OnModelAndSource[P, R]]:
+    return _with_keywords(settings)
+
+
+def on_trial(settings: Callable[P, Any]) -> Callable[[Callable[..., R]], OnTrial[P, R]]:
     return _with_keywords(settings)
 
 

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import typer
 
 import hailmap
-from hailmap.cli.display import echo, progress_bars
-from hailmap.cli.options import Inputs, with_settings
-from hailmap.cli.output_checks import check_file
+from hailmap.cli.display import echo, progress_bars, show_report
+from hailmap.cli.options import Folder, Inputs, with_settings
+from hailmap.cli.output_checks import check_file, check_folder
 from hailmap.errors import InputError
-from hailmap.settings import Planning
+from hailmap.settings import Extraction, Planning
 
 app = typer.Typer(help="Measure the gain with your own drivers.", no_args_is_help=True)
 
@@ -35,3 +35,24 @@ def plan(
         planned = hailmap.plan_trial(inputs, progress=progress, **options)
     planned.design.save(out)
     echo("\n".join([*planned.described(), f"Wrote {out}. Keep it from the drivers."]))
+
+
+@app.command()
+@with_settings(Extraction)
+def analyse(
+    trial: Annotated[Path, typer.Argument(help="The file that `trial plan` wrote.")],
+    inputs: Inputs,
+    log: Annotated[Path, typer.Option(metavar="DIR", help="The folder of `serve --log`.")],
+    out: Folder,
+    options: dict[str, Any],
+) -> None:
+    """Say whether the advice worked. Give the traces of the trial and of some weeks before it."""
+    from hailmap.evaluation.report import FILES
+    from hailmap.trial.analyse import DRIVER_FILES
+
+    check_folder(out, (*FILES, *DRIVER_FILES), options, trial, log, *inputs)
+    with progress_bars() as progress:
+        found = hailmap.analyse_trial(trial, inputs, log, progress=progress, **options)
+    found.save(out)
+    show_report(found, out)
+    echo(f"Wrote {' and '.join(str(out / name) for name in DRIVER_FILES)}, which name drivers.")

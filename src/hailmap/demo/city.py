@@ -8,10 +8,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from hailmap.geo.distance import DEGREE_M
+from hailmap.geo.generated_city import CENTRE
 
-# Empty country in western Queensland: no clock changes, and no holiday until August.
 TIMEZONE = "Australia/Brisbane"
-CENTRE = (-24.0, 143.9)
 START = datetime(2024, 5, 13, tzinfo=ZoneInfo(TIMEZONE))
 HOUR_S = 3600
 LON_DEGREE_M = DEGREE_M * float(np.cos(np.radians(CENTRE[0])))

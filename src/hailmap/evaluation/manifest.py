@@ -12,12 +12,12 @@ import polars as pl
 from hailmap.config import INPUT_FILES, PATHS
 from hailmap.reading.formats.database import database_name, split_databases
 from hailmap.reading.formats.sources import Input, find_files
-from hailmap.settings import Judging
+from hailmap.settings import Extraction, Judging
 
 LIBRARIES = ("hailmap", "jax", "numpy", "optax", "polars", "scipy")
 
 
-def manifest(source: Input, pois: Input | None, settings: Judging) -> dict[str, Any]:
+def manifest(source: Input, pois: Input | None, settings: Extraction) -> dict[str, Any]:
     """Describe a run. It names no folder or host, and so holds no password."""
     values = asdict(settings)
     del values["master"]
@@ -29,10 +29,10 @@ def manifest(source: Input, pois: Input | None, settings: Judging) -> dict[str, 
         "other_files": {
             key: [_fingerprint(one) for one in find_files(values[key])]
             for key in INPUT_FILES
-            if values[key]
+            if values.get(key)
         },
-        "settings": values | {key: Path(values[key]).name for key in PATHS if values[key]},
-        "seeds": list(settings.seed_range),
+        "settings": values | {key: Path(values[key]).name for key in PATHS if values.get(key)},
+        "seeds": list(settings.seed_range) if isinstance(settings, Judging) else [],
         "versions": {"python": platform.python_version(), **{n: version(n) for n in LIBRARIES}},
     }
 

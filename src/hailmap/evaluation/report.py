@@ -50,14 +50,20 @@ class Report:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `results.csv`, `manifest.json`, `report.html`, and each table as Parquet."""
-        template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-        page = jinja2.Template(template, autoescape=True).render(vars(self))
         write_table(self.results, Path(folder, FILES[0]))
         for name, table in self.tables.items():
             write_table(table, Path(folder, f"{name}.parquet"))
-        for name, text in zip(FILES[1:], (json.dumps(self.manifest, indent=2), page), strict=True):
-            with replacing(Path(folder, name)) as file:
-                file.write(text.encode())
+        with replacing(Path(folder, FILES[1])) as file:
+            file.write(json.dumps(self.manifest, indent=2).encode())
+        write_page(Path(folder, FILES[2]), self.title, self.sections)
+
+
+def write_page(path: Path, title: str, sections: list[Section], private: bool = False) -> None:
+    """Write sections as one page that works offline."""
+    template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    page = jinja2.Template(template, autoescape=True).render(title=title, sections=sections)
+    with replacing(path, private) as file:
+        file.write(page.encode())
 
 
 def data_sections(summary: dict[str, Any]) -> list[Section]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from time import monotonic, sleep
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 import polars as pl
@@ -17,7 +17,7 @@ from hailmap.geo.clock import HOUR_S
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
 from hailmap.reading.inputs import Inputs, open_inputs
-from hailmap.service.security import FLEET_KEY_VARIABLE, MAX_BODY_BYTES
+from hailmap.service.security import FLEET_KEY_VARIABLE, KEY_VARIABLE, MAX_BODY_BYTES
 from hailmap.settings import Feeding
 from hailmap.signatures import on_source_and_url
 from hailmap.status import Status
@@ -26,7 +26,7 @@ from hailmap.trips.engines.partition import BucketStore, Part, screen, temporary
 from hailmap.trips.extent import Extent, ExtentCounter
 from hailmap.trips.tally import Tally, account
 
-BATCH_FIXES = 5000
+BATCH_FIXES, BATCH_QUERIES = 5000, 500
 STEP_S, MAX_RECORDED_STEP_S = 0.5, 60
 """Fixes are sent this often, and more often if a step would span more of the recording."""
 MAX_SILENCE_S = 600
@@ -37,6 +37,19 @@ TIMEOUT_S = 30
 STATUS_WORDS = {status.value: status.name.lower() for status in Status}
 
 
+class Route(NamedTuple):
+    """A path of the service, what it takes, and the key that opens it."""
+
+    path: str
+    takes: str
+    key_name: str
+    key_variable: str
+
+
+FIXES = Route("/v1/fixes", "fixes", "fleet key", FLEET_KEY_VARIABLE)
+ADVICE = Route("/v1/recommendations", "queries", "API key", KEY_VARIABLE)
+
+
 @dataclass
 class Played:
     """The account of a feed."""
@@ -45,6 +58,8 @@ class Played:
     """The rows that were read, and those that were not sent."""
     sent: int = 0
     requests: int = 0
+    asked: int = 0
+    """The queries for advice."""
     outcomes: Counter[str] = field(default_factory=Counter)
     """What the service made of the fixes, such as `kept` and `late`."""
 
@@ -52,12 +67,15 @@ class Played:
         """The account in words."""
         counted = " + ".join(f"{n:,} {outcome}" for outcome, n in self.outcomes.most_common() if n)
         sent = f"Sent {self.sent:,} fixes in {self.requests:,} requests."
-        return [*account(self.tally.summary()), f"{sent} The service counted {counted or 0}."]
+        lines = [*account(self.tally.summary()), f"{sent} The service counted {counted or 0}."]
+        return [*lines, f"Asked for advice {self.asked:,} times."] if self.asked else lines
 
 
 @on_source_and_url(Feeding)
 def feed(source: Input, url: str, *, progress: Progress = silent, **options: Any) -> Played:
     """Send recorded fixes to a service in time order, with the key in `HAILMAP_FLEET_KEY`.
+
+    With `ask`, cabs also ask for advice, with the key in `HAILMAP_API_KEY`.
 
     Args:
         source: Traces with a status: files, folders, globs or a data frame, in any row order.
@@ -74,12 +92,18 @@ def feed(source: Input, url: str, *, progress: Progress = silent, **options: Any
     played = Played(Tally(skipped=inputs.skipped, encodings=inputs.encodings))
     with _client() as client, temporary_store(settings.temp_dir) as store:
         _post(client, url, pl.DataFrame(), Played(Tally()))  # A refusal comes before the reading.
+        if settings.ask:
+            _ask(client, url, pl.DataFrame(), played)
+        statuses: dict[str, str] = {}
         extent = _store_by_time(store, inputs, played.tally, progress)
         step_s = min(STEP_S * settings.speed, MAX_RECORDED_STEP_S)
         try:
             for fixes in _paced(_steps(store, extent, played.tally, step_s), settings.speed):
                 for batch in fixes.iter_slices(BATCH_FIXES):
                     _post(client, url, batch, played)
+                if settings.ask:
+                    for batch in _newly_vacant(fixes, statuses).iter_slices(BATCH_QUERIES):
+                        _ask(client, url, batch, played)
                 progress("Playing", played.sent, played.tally.kept)
         except KeyboardInterrupt as interrupt:
             interrupt.add_note("\n".join(played.described()))
@@ -146,15 +170,33 @@ def _paced(steps: Iterator[pl.DataFrame], speed: float) -> Iterator[pl.DataFrame
 
 def _client() -> httpx.Client:
     """A client that follows no redirect and uses no proxy, so the key goes only to the URL."""
-    key = os.environ.get(FLEET_KEY_VARIABLE, "").strip()
+    return httpx.Client(timeout=TIMEOUT_S, trust_env=False, verify=ssl.create_default_context())
+
+
+def _headers(key_variable: str) -> dict[bytes, bytes]:
+    key = os.environ.get(key_variable, "").strip()
     if not key.isprintable():
-        raise InputError(f"{FLEET_KEY_VARIABLE} holds more than one line. Put only the key in it.")
+        raise InputError(f"{key_variable} holds more than one line. Put only the key in it.")
     headers = {b"Content-Type": b"application/json"}
     if key:
         headers[b"Authorization"] = f"Bearer {key}".encode()
-    return httpx.Client(
-        headers=headers, timeout=TIMEOUT_S, trust_env=False, verify=ssl.create_default_context()
-    )
+    return headers
+
+
+def _newly_vacant(fixes: pl.DataFrame, statuses: dict[str, str]) -> pl.DataFrame:
+    """A query for each fix at which a cab becomes vacant. Updates each cab's last status."""
+    turned = []
+    for driver, status in fixes.select("driver", "status").iter_rows():
+        turned.append(status == "vacant" and statuses.get(driver) != status)
+        statuses[driver] = status
+    time = pl.from_epoch("time").dt.strftime("%Y-%m-%dT%H:%M:%SZ")
+    return fixes.filter(pl.Series(turned)).select("driver", "lat", "lon", time)
+
+
+def _ask(client: httpx.Client, url: str, queries: pl.DataFrame, played: Played) -> None:
+    """Ask for advice as the drivers' phones would, and count the queries."""
+    _send(client, url, ADVICE, f'{{"queries":{queries.write_json()}}}'.encode(), played)
+    played.asked += queries.height
 
 
 def _post(client: httpx.Client, url: str, fixes: pl.DataFrame, played: Played) -> None:
@@ -164,26 +206,35 @@ def _post(client: httpx.Client, url: str, fixes: pl.DataFrame, played: Played) -
         for half in fixes[: fixes.height // 2], fixes[fixes.height // 2 :]:
             _post(client, url, half, played)
         return
+    played.outcomes.update(_send(client, url, FIXES, body, played).json())
+    played.sent += fixes.height
+    played.requests += 1
+
+
+def _send(
+    client: httpx.Client, url: str, route: Route, body: bytes, played: Played
+) -> httpx.Response:
+    """Post a body, and turn any refusal into a message."""
+    headers = _headers(route.key_variable)
     so_far = f" It had taken {played.sent:,} fixes." if played.sent else ""
     try:
-        response = client.post(f"{url.rstrip('/')}/v1/fixes", content=body)
+        response = client.post(url.rstrip("/") + route.path, content=body, headers=headers)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise InputError(
             f"{url}: no answer ({error}). Start `hailmap serve`, or give another --url.{so_far}"
         ) from error
     media_type = response.headers.get("Content-Type", "")
     if response.status_code != httpx.codes.OK or media_type != "application/json":
-        raise InputError(f"{url}: {_refusal(response)}{so_far}")
-    played.sent += fixes.height
-    played.requests += 1
-    played.outcomes.update(response.json())
+        raise InputError(f"{url}: {_refusal(response, route)}{so_far}")
+    return response
 
 
-def _refusal(response: httpx.Response) -> str:
+def _refusal(response: httpx.Response, route: Route) -> str:
     status = f"{response.status_code} {response.reason_phrase}"
+    refused = f"refused the {route.takes} ({status})."
     if response.status_code == httpx.codes.UNAUTHORIZED:
-        return f"refused the fixes ({status}). Put the service's fleet key in {FLEET_KEY_VARIABLE}."
+        return f"{refused} Put the service's {route.key_name} in {route.key_variable}."
     is_problem = response.headers.get("Content-Type") == "application/problem+json"
     if is_problem and response.status_code != httpx.codes.NOT_FOUND:
-        return f"refused the fixes ({status}). {response.json().get('detail', '')}"
-    return f"takes no fixes ({status}). Give the root of a hailmap service as --url."
+        return f"{refused} {response.json().get('detail', '')}"
+    return f"takes no {route.takes} ({status}). Give the root of a hailmap service as --url."

@@ -43,7 +43,8 @@ def _verdict(results: pl.DataFrame, facts: Facts) -> Section:
         )
     basis = (
         f"Judged on {facts['searches']:,} searches of {facts['cabs']:,} cabs {split}. Brackets are "
-        "95 % intervals. Every figure is an estimate, which only a trial with drivers can confirm."
+        "95 % intervals. Every figure is an estimate, which only a trial with drivers can confirm. "
+        "`hailmap trial plan` begins one."
     )
     warnings = ["This city is generated, so it says nothing of a real fleet."] * facts["generated"]
     return Section("Verdict", [*figures, basis, *warnings], headline=answer)

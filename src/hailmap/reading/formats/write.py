@@ -20,9 +20,9 @@ def table_format(path: str | os.PathLike[str]) -> str:
     return suffix
 
 
-def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+def write_table(table: pl.DataFrame, path: str | os.PathLike[str], private: bool = False) -> None:
     suffix = table_format(path)
-    with replacing(path) as file:
+    with replacing(path, private) as file:
         if suffix == ".parquet":
             # Polars would turn a full disk into an error of its own.
             table.write_parquet(buffer := io.BytesIO())
