@@ -38,7 +38,7 @@ def log_of(folder, design=DESIGN, days=4):
     arm = "advice" if design.is_advised(DRIVERS[:1], 0)[0] else "control"
     times = [design.start_s + day * 86400 for day in range(days)]
     entries = [Entry("a", time, DRIVERS[0], arm, "m", LAT, LON) for time in times]
-    LogWriter(folder, design).write(entries)
+    LogWriter(folder, design).append(entries)
     return folder
 
 

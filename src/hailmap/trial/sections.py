@@ -74,8 +74,8 @@ def _verdict(findings: Findings) -> Section:
         headline += " Read the warnings first."
     paragraphs += [f"Warning: {warning}" for warning in findings.warnings]
     paragraphs.append(
-        f"Cabs searched {main.advice:.1f} minutes for each fare with advice, and {main.control:.1f} "
-        f"without. Allowing for chance, the advice makes a search between {_shorter(main.low)} and "
+        f"Cabs searched {main.advice:.1f} minutes a fare with advice, and {main.control:.1f} "
+        f"without. Allowing for chance, advice makes a search between {_shorter(main.low)} and "
         f"{_shorter(main.high)} (95 % interval)."
     )
     paragraphs.append(_uptake(findings.following))
@@ -123,9 +123,7 @@ def _uptake(following: Following) -> str:
     got = f"Of the advice arm's {following.searches:,} searches, {following.advised:,} got advice"
     if not following.advised:
         return f"{got}, as far as the log shows. Who followed is known only from drivers' IDs."
-    went = (
-        f"{got}, and {100 * following.followed / following.advised:.0f} % of those headed for it."
-    )
+    went = f"{got}, and {100 * following.followed / following.advised:.0f} % of those followed."
     if following.anyway is None:
         return went
     anyway_pct = 100 * following.anyway / following.advised
