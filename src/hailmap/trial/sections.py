@@ -107,7 +107,7 @@ def _measures(findings: Findings) -> Section:
     ]
     if cut_pct := findings.estimates[MAIN_MEASURE].noise_cut_pct:
         paragraphs.append(
-            "The change allows for what was usual before the trial, so it differs from that between "
+            "The change allows for what was usual before the trial, so it is not quite that of "
             f"the two columns. That made the interval {abs(cut_pct):.0f} % "
             f"{'narrower' if cut_pct > 0 else 'wider'}."
         )
