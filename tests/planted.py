@@ -3,7 +3,11 @@
 import numpy as np
 
 from hailmap.features.task import Pickups, Places, Task
+from hailmap.geo.clock import Clock
 from hailmap.geo.distance import DEGREE_M
+
+CLOCK = Clock("UTC", 0, np.zeros(100, bool), None)
+"""Every day is a workday."""
 
 
 def pickups_at(place, north_m=0.0, east_m=0.0, slot=8, driver=1):
@@ -24,6 +28,9 @@ def pickups_at(place, north_m=0.0, east_m=0.0, slot=8, driver=1):
         from_lat=np.zeros(len(place)),
         from_lon=30 + 300 * origin / DEGREE_M,
         origin=origin,
+        from_s=day * 86_400 + slot % 24 * 3600,
+        hired_lat=np.full(len(place), np.nan),
+        hired_lon=np.full(len(place), np.nan),
         end_lat=np.zeros(len(place)),
         end_lon=30 + 300 * origin / DEGREE_M,
         end_place=origin,
@@ -46,4 +53,4 @@ def rush_hours(size=6000):
     place[(driver == 2) & (rng.random(size) < 0.6)] = 6
     scatter = rng.normal(0, 10, (2, size))
     pickups = pickups_at(place, scatter[0], 300.0 * place + scatter[1], slot, driver)
-    return Task(pickups, row_of_places(12), 9)
+    return Task(pickups, row_of_places(12), 9, CLOCK)

@@ -233,7 +233,7 @@ class Learning(Holidays, NoPickup, AreaSize, Classing):
     names: File = areas(None, "A vector file of named polygons, to name areas by.")
     streets: File = areas(None, "Named streets, for addresses: an OSM .pbf or a vector file.")
     method: str = training("demand", "The scorer that forecasts demand and ranks by it.")
-    point_method: str = training("FM", "What ranks the points of an area.")
+    point_method: str = training("online_FM", "What ranks the points of an area.")
     point_radius_m: float = areas(40.0, "Pick-ups this near a point back it.", (10, 200))
     min_point_pickups: int = areas(5, "The pick-ups that must back a point.", (1, 10_000))
     min_cabs: int = areas(

@@ -1,5 +1,5 @@
 import numpy as np
-from planted import pickups_at, row_of_places
+from planted import CLOCK, pickups_at, row_of_places
 
 from hailmap.features.cabs import Cabs
 from hailmap.features.points import point_task
@@ -13,7 +13,7 @@ def points_of(place, east_m, slot=8, cab=None, day=None, **options):
     pickups = pickups_at(place, 0.0, np.array(east_m, float), slot)
     cab = np.arange(len(pickups)) if cab is None else np.array(cab)
     cabs = Cabs(cab, np.array(day or pickups.day), np.full(len(cab), day is None))
-    task = point_task(Task(pickups, row_of_places(3), 2), cabs, Learning(**options))
+    task = point_task(Task(pickups, row_of_places(3), 2, CLOCK), cabs, Learning(**options))
     assert set(task.places.lon) <= set(pickups.lon)
     return np.round((task.places.lon - 30) * DEGREE_M).tolist(), task.counts().tolist()
 

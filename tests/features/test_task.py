@@ -1,5 +1,5 @@
 import numpy as np
-from planted import pickups_at, row_of_places, rush_hours
+from planted import CLOCK, pickups_at, row_of_places, rush_hours
 
 from hailmap.features.task import Task
 
@@ -13,7 +13,7 @@ def test_validation_takes_the_last_whole_days():
 def test_there_are_18_attributes_in_the_papers_order():
     places = row_of_places(3)
     places.pois[0, [0, 1]], places.pois[1, 0] = 10, 1
-    attributes = Task(pickups_at(np.array([0, 2, 2, 2])), places, 2).attributes()
+    attributes = Task(pickups_at(np.array([0, 2, 2, 2])), places, 2, CLOCK).attributes()
     assert attributes.shape == (3, 18)
     order = np.argsort(attributes, axis=0).T.tolist()
     assert order[0] == [1, 0, 2]  # pick-ups

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import hailmap
 from hailmap.advice.fixes import parse_fixes
 from hailmap.demo.generate import generate
+from hailmap.features.situation import RECENT_S
 from hailmap.fleet.queries import Destinations, Queries
 from hailmap.fleet.state import MEMORY_S, FleetState, Status
 from hailmap.geo.holidays import city_clock
@@ -116,8 +117,9 @@ def test_old_positions_are_forgotten():
     fleet.observe(["a", "b"], 1, 1, 1400, Status.VACANT)
     assert [cab["driver"] for cab in fleet.listing()] == ["a", "b"]
     fleet.observe(["a", "b"], 1, 1, 1061 + MEMORY_S, Status.VACANT)
-    assert not len(fleet.pickups())
     assert 55 not in fleet._cabs["lat"]
+    fleet.observe(["a", "b"], 1, 1, 1061 + RECENT_S, Status.VACANT)
+    assert not len(fleet.pickups())
 
 
 def test_the_first_promise_of_a_search_is_set_against_its_wait():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hailmap.arrays import Bools, Floats, Ints
+from hailmap.features.situation import Situation
 from hailmap.geo.areas import Areas
 from hailmap.models.scorer import Rows, Scorer
 
@@ -28,8 +29,15 @@ class Points:
         """No point in any of so many areas."""
         return cls(np.zeros(0), np.zeros(0), np.full((areas, 1), -1, np.int32), None)
 
-    def ranked(self, driver: Ints, slot: Ints, area: Ints) -> Ints:
-        """The points of each row's area, best first, filled with -1. Area -1 has none."""
+    def ranked(
+        self, driver: Ints, slot: Ints, area: Ints, situation: Situation | None = None
+    ) -> Ints:
+        """The points of each area, best first, filled with -1. Area -1 has none.
+
+        `area` has one entry, or a row of them, for each cab of the other arguments.
+        """
+        shape, each = area.shape, area.size // max(len(area), 1)
+        area = area.ravel()
         ranked = np.where(area[:, None] < 0, -1, self.of_area[area])
         with_choice = np.flatnonzero((ranked >= 0).sum(1) > 1)
         for first in range(0, len(with_choice), BLOCK_ROWS):
@@ -38,10 +46,12 @@ class Points:
             points = ranked[block]
             scored = np.maximum(points, 0)
             metres = np.zeros((1, 1))
-            rows = Rows(driver[block, None], slot[block, None], scored, scored[:, :1], metres)
+            cab = block // each
+            now = situation and situation.column(cab)
+            rows = Rows(driver[cab, None], slot[cab, None], scored, scored[:, :1], metres, now)
             cost = np.where(points < 0, np.inf, -self.scorer.score(rows))
             ranked[block] = points[np.arange(len(points))[:, None], cost.argsort(kind="stable")]
-        return ranked
+        return ranked.reshape(*shape, ranked.shape[1])
 
     def position(self, point: Ints, area: Ints, areas: Areas) -> tuple[Floats, Floats]:
         """Each point's position. For point -1 its area's centre, and for area -1 NaN."""

@@ -10,6 +10,7 @@ import numpy as np
 from hailmap.advice.notes import Note, is_answerable, notes_for
 from hailmap.advice.parts import ModelParts
 from hailmap.arrays import Ints
+from hailmap.features.situation import Situation
 from hailmap.features.task import ANYONE
 from hailmap.fleet.queries import Destinations, Queries
 from hailmap.fleet.state import FRESH_S, FleetState
@@ -94,14 +95,24 @@ class ModelPolicy:
         goal = (self.asking.goal or "wait") if model.waits else "demand"
         others = fleet if self.asking.spreads else None
         ranked = RankedAreas.empty(len(driver), top, corners)
+        situation = self._situation(cabs, fleet)
         if goal == "demand":
             radius_m = radius_m or DEMAND_RADIUS_M
-            model.demand_ranker.rank(cabs, driver, others, ranked, radius_m)
+            model.demand_ranker.rank(cabs, driver, situation, others, ranked, radius_m)
         if model.waits:
             model.wait_planner.rank(cabs, others, ranked, radius_m, goal)
         slot = model.clock.slot(cabs.time)
-        points = model.points.ranked(driver.repeat(top), slot.repeat(top), ranked.area.ravel())
-        return ranked, points[:, :POINTS].reshape(len(driver), top, -1)
+        return ranked, model.points.ranked(driver, slot, ranked.area, situation)[..., :POINTS]
+
+    def _situation(self, cabs: Queries, fleet: FleetState) -> Situation:
+        """What the cabs say of themselves, and what the feed adds unless they ask as if alone."""
+        hired_lat = hired_lon = np.full(len(cabs.time), np.nan)
+        recent = None
+        if self.asking.spread is not False and fleet.last_fix_s is not None:
+            hired_lat, hired_lon = fleet.last_hired(cabs)
+            recent = fleet.recent_pickups()
+        local_s = self.model.clock.local(cabs.time)
+        return Situation(cabs.time, local_s, cabs.lat, cabs.lon, hired_lat, hired_lon, recent)
 
     def _destinations(self, ranked: RankedAreas, points: Ints) -> Destinations:
         lat, lon = self.model.points.position(points[:, 0, 0], ranked.area[:, 0], self.model.areas)

@@ -11,7 +11,8 @@ from hailmap.arrays import Ints
 from hailmap.errors import InputError
 from hailmap.features import movement
 from hailmap.features.activity import Activity
-from hailmap.features.city import City
+from hailmap.features.city import City, with_last_trips
+from hailmap.features.situation import RecentPickups, Situation
 from hailmap.fleet.queries import Queries
 from hailmap.geo.clock import day_number
 from hailmap.reading.parse.positions import position
@@ -75,6 +76,15 @@ class Holdout:
         """What each of those cabs would have asked at its drop-off."""
         time, driver = self.searches["start_time"], self.searches["driver"].cast(pl.String)
         return Queries(*position(self.searches, "start_"), time.to_numpy(), driver.to_numpy())
+
+    @cached_property
+    def situation(self) -> Situation:
+        """What a feed would have known at each query. It shows no pick-up before its time."""
+        cabs, trips = self.queries, self.later.trips
+        hired = position(with_last_trips(self.searches, trips), "hired_")
+        recent = RecentPickups(*position(trips, "start_"), trips["start_time"].to_numpy())
+        local_s = self.later.clock.local(cabs.time)
+        return Situation(cabs.time, local_s, cabs.lat, cabs.lon, *hired, recent)
 
     @cached_property
     def driver_numbers(self) -> Ints:

@@ -29,6 +29,15 @@ LASTING_SHARE = 0.1
 CENTRES_APART_M = 80
 
 
+def with_last_trips(searches: pl.DataFrame, trips: pl.DataFrame) -> pl.DataFrame:
+    """Add `hired_lat` and `hired_lon`: where the trip began that ended as each search started."""
+    key = ["driver", "start_time"]
+    ended = trips.select(
+        "driver", start_time="end_time", hired_lat="start_lat", hired_lon="start_lon"
+    )
+    return searches.join(ended.unique(key, keep="first"), key, "left", maintain_order="left")
+
+
 @dataclass(frozen=True)
 class City:
     activity: Activity
@@ -117,9 +126,19 @@ class City:
         """The pick-ups and the areas, as scorers learn from them."""
         trips, clock = self.activity.trips, self.activity.clock
         time, (lat, lon) = trips["start_time"].to_numpy(), position(trips, "start_")
-        searches = self.activity.searches.select(
-            "driver", start_time="end_time", from_lat="start_lat", from_lon="start_lon"
-        ).unique(["driver", "start_time"], keep="first")
+        searches = (
+            with_last_trips(self.activity.searches, trips)
+            .select(
+                "driver",
+                "hired_lat",
+                "hired_lon",
+                from_s="start_time",
+                from_lat="start_lat",
+                from_lon="start_lon",
+                start_time="end_time",
+            )
+            .unique(["driver", "start_time"], keep="first")
+        )
         begun = trips.select("driver", "start_time").join(
             searches, ["driver", "start_time"], "left", maintain_order="left"
         )
@@ -141,13 +160,16 @@ class City:
             from_lat=from_lat.astype(np.float32),
             from_lon=from_lon.astype(np.float32),
             origin=self._area_or_none(from_lat, from_lon),
+            from_s=begun["from_s"].fill_null(-1).to_numpy(),
+            hired_lat=begun["hired_lat"].cast(pl.Float32).to_numpy(),
+            hired_lon=begun["hired_lon"].cast(pl.Float32).to_numpy(),
             end_lat=ends[0].astype(np.float32),
             end_lon=ends[1].astype(np.float32),
             end_place=np.where(timed, self._area_or_none(*ends), -1),
             end_slot=clock.slot(time + trip_s).astype(np.int32),
         )
         places = Places(*self.areas.centres, np.zeros(len(self.areas), int), self.poi_counts)
-        return Task(pickups, places, len(self.drivers) + 1)
+        return Task(pickups, places, len(self.drivers) + 1, clock)
 
     def _area_or_none(self, lat: Floats, lon: Floats) -> Ints:
         """The area at each position, or -1, also where the position is unknown."""

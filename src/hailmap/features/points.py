@@ -59,7 +59,7 @@ def point_task(areas: Task, cabs: Cabs, settings: Learning) -> Task:
     places = Places(at.lat, at.lon, group=at.place, pois=np.zeros((len(at), 1)))
     unknown = np.broadcast_to(np.int32(-1), len(point))
     pickups = replace(pickups, place=point, origin=unknown, end_place=unknown)
-    return Task(pickups.where(point >= 0), places, areas.drivers)
+    return Task(pickups.where(point >= 0), places, areas.drivers, areas.clock)
 
 
 def _nearest(xyz: Floats, medoids: Ints, radius_m: float) -> tuple[Ints, Floats]:

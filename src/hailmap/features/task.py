@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 
 from hailmap.arrays import Bools, Floats, Ints
+from hailmap.features.situation import RecentPickups, Situation
+from hailmap.geo.clock import Clock
 from hailmap.geo.distance import east_of
 
 ANYONE = 0
@@ -31,6 +33,11 @@ class Pickups:
     from_lon: Floats
     origin: Ints
     """Where the search for it began: a position and its place, or NaN and -1."""
+    from_s: Ints
+    """When that search began, or -1."""
+    hired_lat: Floats
+    hired_lon: Floats
+    """Where the trip before that search began, or NaN."""
     end_lat: Floats
     end_lon: Floats
     end_place: Ints
@@ -75,6 +82,7 @@ class Task:
     places: Places
     drivers: int
     """How many driver numbers there are, `ANYONE` included."""
+    clock: Clock
 
     def split(self) -> tuple[Self, Self]:
         """Earlier days to learn from, and later ones to validate on."""
@@ -82,6 +90,18 @@ class Task:
         return (
             replace(self, pickups=self.pickups.where(~later)),
             replace(self, pickups=self.pickups.where(later)),
+        )
+
+    def situation(self, some: Pickups) -> Situation:
+        """The cabs of some pick-ups as their searches began, in arrays of pick-ups x 1.
+
+        The feed holds this task's pick-ups. Without a search, the time is that of the pick-up.
+        """
+        time = np.where(some.from_s < 0, some.time, some.from_s)
+        positions = some.from_lat, some.from_lon, some.hired_lat, some.hired_lon
+        feed = RecentPickups(self.pickups.lat, self.pickups.lon, self.pickups.time)
+        return Situation(time, self.clock.local(time), *positions, feed).column(
+            np.arange(len(some))
         )
 
     def counts(self) -> Floats:

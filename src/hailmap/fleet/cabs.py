@@ -26,6 +26,8 @@ _UNSEEN = dict.fromkeys(
         "vacant_s",  # When and where fixes first showed it vacant, after a trip.
         "vacant_lat",
         "vacant_lon",
+        "hired_lat",  # Where its last trip began.
+        "hired_lon",
     ],
     np.nan,
 )

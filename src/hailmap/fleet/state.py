@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hailmap.arrays import Bools, Floats, Ints
+from hailmap.features.situation import RECENT_S, RecentPickups
 from hailmap.fleet.cabs import CAB, NO_ADVICE, UNUSED
 from hailmap.fleet.clock import FleetClock
 from hailmap.fleet.queries import Destinations, Queries
@@ -19,7 +20,9 @@ from hailmap.ids import unpadded
 from hailmap.status import Status
 
 MEMORY_S = 1800
-"""Cabs and pick-ups are forgotten this long after they were last heard of."""
+"""Cabs are forgotten this long after they were last heard of."""
+REINDEX_S = 30
+"""Scorers see the recent pick-ups as they were up to so long ago, as indexing them takes time."""
 SILENT_S = 300
 """A cab that is not heard of for so long drops out, but for its place in a queue."""
 FRESH_S = 150
@@ -58,6 +61,7 @@ class FleetState:
         self._row_of: dict[str, int] = {}
         self._free_rows: list[int] = []
         self._pickups: list[Floats] = [np.zeros((0, 3))]
+        self._recent: tuple[float, RecentPickups] | None = None
         self._clock, self._fix_clock = FleetClock(), FleetClock()
         self._swept_s = -np.inf
         self._updates = 0
@@ -150,6 +154,23 @@ class FleetState:
             self._pickups = [np.concatenate(self._pickups)]
             return self._pickups[0]
 
+    def recent_pickups(self) -> RecentPickups:
+        """The same, as scorers take them."""
+        with self.lock:
+            now_s = self.last_fix_s or 0
+            if self._recent is None or abs(now_s - self._recent[0]) >= REINDEX_S:
+                self._recent = now_s, RecentPickups(*self.pickups().T)
+            return self._recent[1]
+
+    def last_hired(self, cabs: Queries) -> tuple[Floats, Floats]:
+        """Where each asking cab's last trip began, or NaN if the feed has not lately shown it."""
+        with self.lock:
+            rows = self.rows_of(cabs.driver)
+            known = np.full(len(rows), UNUSED)
+            known[rows >= 0] = self._cabs.take(rows[rows >= 0])
+        known[~(np.abs(cabs.time - known["fix_s"]) <= MEMORY_S)] = UNUSED
+        return known["hired_lat"], known["hired_lon"]
+
     def listing(self) -> list[dict[str, Any]]:
         """The cabs with an ID that are not silent, as plain values."""
         with self.lock:
@@ -218,6 +239,7 @@ class FleetState:
         hailed = is_pickup(before, lat, lon, time, status)
         if hailed.any():
             self._pickups.append(np.column_stack([lat, lon, time])[hailed])
+            self._set(rows[hailed], hired_lat=lat[hailed], hired_lon=lon[hailed])
             self._count_promises(before[hailed], time[hailed])
         vacant = status == Status.VACANT
         freed = vacant & ((before["status"] != Status.VACANT) | np.isnan(before["vacant_s"]))
@@ -266,7 +288,7 @@ class FleetState:
             return
         self._swept_s = self.now_s
         self._forget(self._cabs["seen_s"] < self.now_s - MEMORY_S)
-        self._pickups = [self.pickups()[np.abs(self.pickups()[:, 2] - self.now_s) <= MEMORY_S]]
+        self._pickups = [self.pickups()[np.abs(self.pickups()[:, 2] - self.now_s) <= RECENT_S]]
 
     def _make_room(self, needed: int) -> None:
         """Forget the cabs that no longer count, and grow until half of the table is free."""

@@ -75,7 +75,7 @@ def network_forecast(
     options = TrainingOptions.of(settings, "poisson")
     options = replace(options, learning_rate=LEARNING_RATE, id_penalty=ID_PENALTY)
     before, after, everything = map(training_set, np.cumsum([0, *sizes]), sizes)
-    weights = train(before, after, everything, options, progress)
+    weights = train(before, after, everything, options, progress).weights
 
     area, forecast = np.flatnonzero(pooled.seen), pooled.an_hour.copy()
     network = Network.of(weights, {name: groups[name] for name in ("time", "place")})

@@ -7,6 +7,7 @@ from hailmap.models.baselines.ibcf import IBCF, TopK, TopKIBCF
 from hailmap.models.baselines.rtlr import RTLR
 from hailmap.models.baselines.simple import Busiest, BusiestNearby, Constant, History, Nearest
 from hailmap.models.baselines.ubcf import UBCF
+from hailmap.models.deepfm.online_fm import OnlineFM
 from hailmap.models.deepfm.stc import DG, DGA, DGT, FM, DeepFM
 from hailmap.models.deepfm.with_position import PositionedDeepFM
 from hailmap.models.scorer import Scorer
@@ -28,6 +29,7 @@ SCORERS: dict[str, type[Scorer]] = {
     "FM": FM,
     "STC_DeepFM": DeepFM,
     "demand": PositionedDeepFM,
+    "online_FM": OnlineFM,
     "Top-k": TopK,
     "IBCF": IBCF,
     "Top-k+IBCF": TopKIBCF,

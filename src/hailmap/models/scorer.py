@@ -2,7 +2,10 @@
 
 from typing import NamedTuple, Protocol, Self, runtime_checkable
 
+import numpy as np
+
 from hailmap.arrays import Bools, Floats, Ints
+from hailmap.features.situation import Situation
 from hailmap.features.task import Task
 from hailmap.progress import Progress
 from hailmap.settings import Learning
@@ -18,6 +21,13 @@ class Rows(NamedTuple):
     """The place where the cab is."""
     metres: Floats
     """From the cab to the place."""
+    situation: Situation | None = None
+    """The asking cab's time, position and last trip. None where no cab asks, as for a map."""
+
+    @property
+    def time(self) -> Ints:
+        """When each cab asks, in Unix seconds, or -1 where none does."""
+        return np.full(np.shape(self.slot), -1) if self.situation is None else self.situation.time
 
 
 class Scorer(Protocol):

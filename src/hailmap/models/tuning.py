@@ -63,7 +63,8 @@ def validator(task: Task) -> Callable[[Scorer], float]:
     in_reach = np.take_along_axis(in_reach, columns, 1)
 
     origin = np.maximum(pickups.origin[:, None], 0)
-    rows = Rows(pickups.driver[:, None], pickups.slot[:, None], place, origin, metres)
+    driver, slot = pickups.driver[:, None], pickups.slot[:, None]
+    rows = Rows(driver, slot, place, origin, metres, task.situation(pickups))
     true = in_reach & (place == pickups.place[:, None])
 
     def mean_ndcg(scorer: Scorer) -> float:

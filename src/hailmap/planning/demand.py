@@ -3,6 +3,7 @@
 import numpy as np
 
 from hailmap.arrays import Bools, Floats, Ints
+from hailmap.features.situation import Situation
 from hailmap.fleet.queries import Queries
 from hailmap.fleet.state import FleetState
 from hailmap.geo.areas import Areas
@@ -27,25 +28,29 @@ class DemandRanker:
         self,
         cabs: Queries,
         driver: Ints,
+        situation: Situation,
         fleet: FleetState | None,
         into: RankedAreas,
         radius_m: float,
     ) -> None:
         """Fill in the areas and scores. A score is the area's share among those in reach."""
         top = into.area.shape[1]
-        area, share = self._best(cabs, driver, SPREAD_AMONG if fleet else top, radius_m)
+        area, share = self._best(cabs, driver, situation, SPREAD_AMONG if fleet else top, radius_m)
         if fleet:
             area, share = self._spread(cabs, fleet, area, share)
         into.area[:] = area[:, :top]
         into.score[:] = np.where(into.area < 0, np.nan, share[:, :top])
 
-    def _best(self, cabs: Queries, driver: Ints, top: int, radius_m: float) -> tuple[Ints, Floats]:
+    def _best(
+        self, cabs: Queries, driver: Ints, situation: Situation, top: int, radius_m: float
+    ) -> tuple[Ints, Floats]:
         """Cabs x ranks: the best areas and their shares, filled with -1 and 0."""
         area, share = np.full((len(driver), top), -1), np.zeros((len(driver), top))
         slot = self.clock.slot(cabs.time)
         for reach, rows, metres in self.surroundings.blocks(cabs, radius_m):
             origin = np.array([[reach.origin]])
-            asked = Rows(driver[rows, None], slot[rows, None], reach.near[None], origin, metres)
+            place, now = reach.near[None], situation.column(rows)
+            asked = Rows(driver[rows, None], slot[rows, None], place, origin, metres, now)
             # The tiny term keeps an area in reach apart from one beyond it, even with no score.
             score = np.where(metres <= radius_m, self.scorer.score(asked) + 1e-30, 0)
             best = np.argsort(-score.astype(np.float32))[:, :top]

@@ -11,9 +11,14 @@ import numpy as np
 
 from hailmap.errors import InputError
 from hailmap.models.deepfm.network import Code, Network
+from hailmap.models.deepfm.online_fields import OnlineFields
 from hailmap.models.registry import SCORERS
 
-SCORER_PARTS: dict[str, type] = {"deepfm/network": Network, "deepfm/code": Code}
+SCORER_PARTS: dict[str, type] = {
+    "deepfm/network": Network,
+    "deepfm/code": Code,
+    "deepfm/online": OnlineFields,
+}
 PLAIN = str | int | float | None
 
 

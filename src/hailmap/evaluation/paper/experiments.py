@@ -33,7 +33,7 @@ BASELINES = ("constant", "nearest", "busiest", "history", "busiest_decay")
 EXPERIMENTS = {
     "contexts": (*BASELINES, "DG", "DGT", "DGA", "DGTA"),
     "methods": (*BASELINES, "UBCF", "ATLA", "RTLR", "GeoLFM", "FM", "STC_DeepFM", "demand"),
-    "points": ("constant", "history", "Top-k", "IBCF", "Top-k+IBCF", "FM"),
+    "points": ("constant", "history", "Top-k", "IBCF", "Top-k+IBCF", "FM", "online_FM"),
     "cells": (PAPER,),
 }
 """The methods that each experiment compares."""

@@ -37,7 +37,8 @@ def true_ranks(scorer: Scorer, holdout: Holdout) -> Ints:
     for reach, cabs, metres in surroundings.blocks(queries, DEMAND_RADIUS_M):
         area = reach.near[None]
         origin = np.array([[reach.origin]])
-        rows = Rows(holdout.driver_numbers[cabs, None], slot[cabs, None], area, origin, metres)
+        driver, now = holdout.driver_numbers[cabs, None], holdout.situation.column(cabs)
+        rows = Rows(driver, slot[cabs, None], area, origin, metres, now)
         in_reach = metres <= DEMAND_RADIUS_M
         true = in_reach & (area == true_area[cabs, None])
         rank[cabs] = ranks(scorer.score(rows), true, in_reach, rng)

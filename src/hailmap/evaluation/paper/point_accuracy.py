@@ -13,6 +13,7 @@ from hailmap.advice.respond import ModelPolicy
 from hailmap.arrays import Floats, Ints
 from hailmap.evaluation.holdout import Holdout
 from hailmap.evaluation.intervals import ratio
+from hailmap.features.situation import Situation
 from hailmap.geo.distance import distance_m
 from hailmap.geo.grid import Grid
 from hailmap.reading.parse.positions import position
@@ -46,12 +47,13 @@ def accuracy_results(
     queries, clock = holdout.queries.where(asked), holdout.later.clock
     true_lat, true_lon = position(holdout.searches[asked], "end_")
     driver, slot = holdout.driver_numbers[asked], clock.slot(queries.time)
+    situation = holdout.situation.where(asked)
     sum_by_day = partial(np.bincount, clock.day(queries.time) - holdout.cut)
 
     def miss_m(model: Model, area: Ints, points: int) -> Floats:
         """From each real pick-up to the nearest place named in its row of queries x areas."""
         query = np.repeat(np.arange(len(area)), area.shape[1])
-        lat, lon = _best_places(model, driver[query], slot[query], area.ravel(), rng)
+        lat, lon = _best_places(model, driver, slot, area, situation, rng)
         metres = distance_m(
             true_lat[query, None], true_lon[query, None], lat[:, :points], lon[:, :points]
         )
@@ -77,13 +79,19 @@ def accuracy_results(
 
 
 def _best_places(
-    model: Model, driver: Ints, slot: Ints, area: Ints, rng: np.random.Generator
+    model: Model,
+    driver: Ints,
+    slot: Ints,
+    area: Ints,
+    situation: Situation,
+    rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """The positions of each area's points, best first. Its centre stands in for missing ones."""
     # Points are stored densest first, which must not break a scorer's ties for it.
     points = replace(model.points, of_area=rng.permuted(model.points.of_area, axis=1))
     points = points.without(np.zeros(len(points.lat), bool))  # Moves the gaps to the end again.
-    point = points.ranked(driver, slot, area)[:, :PLACES]
+    point = points.ranked(driver, slot, area, situation).reshape(area.size, -1)[:, :PLACES]
+    area = area.ravel()
     centre_lat, centre_lon = model.areas.centres
     lat = np.where(point < 0, centre_lat[area, None], np.append(points.lat, np.nan)[point])
     lon = np.where(point < 0, centre_lon[area, None], np.append(points.lon, np.nan)[point])

@@ -47,19 +47,29 @@ class DeepFM:
 
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
+        return cls(cls.networks(task, settings, progress)[0])
+
+    @classmethod
+    def networks(
+        cls, task: Task, settings: Learning, progress: Progress
+    ) -> tuple[Network, Network]:
+        """Train the network. Also gives it as it was before it saw the validation days."""
         # Imported here, so that answering never loads JAX.
         from hailmap.models.deepfm.training import TrainingOptions, train
 
         earlier, later = task.split()
         whole = cls._training_set(task, known=task)
-        weights = train(
-            cls._training_set(earlier, known=earlier),
+        first = cls._training_set(earlier, known=earlier)
+        trained = train(
+            first,
             cls._training_set(later, known=earlier),
             whole,
             TrainingOptions.of(settings, "choice", cls.deep),
             progress,
         )
-        return cls(Network.of(weights, whole.groups))
+        return Network.of(trained.weights, whole.groups), Network.of(
+            trained.of_earlier, first.groups
+        )
 
     def score(self, rows: Rows) -> Floats:
         return np.exp(self.network.logits(rows._asdict()))
@@ -92,7 +102,7 @@ class DeepFM:
         checked = training_set(np.flatnonzero(validation))
         weights = train(
             learned, checked, learned, TrainingOptions.of(settings, "squared", cls.deep)
-        )
+        ).weights
         return Network.of(weights, groups).logits(entities) * spread + mean
 
     @classmethod

@@ -72,13 +72,19 @@ class State(NamedTuple):
     """The result: a moving average over the last half epoch, which removes the steps' noise."""
 
 
+class Trained(NamedTuple):
+    weights: dict[str, Weights]
+    of_earlier: dict[str, Weights]
+    """The best before the later days were taken in. Without such days, the same as `weights`."""
+
+
 def train(
     earlier: TrainingSet,
     later: TrainingSet,
     whole: TrainingSet,
     options: TrainingOptions,
     progress: Progress = silent,
-) -> dict[str, Weights]:
+) -> Trained:
     """Learn from `earlier` while that helps on `later`, and then go on a little with `whole`."""
     batch = _batch_size(whole, options)
     # Both phases pad their epochs to one shape, so that they share a compilation.
@@ -104,7 +110,7 @@ def train(
         state = next(states)
         epoch += 1
         progress("Training", epoch, last_epoch)
-    return jax.tree.map(np.array, state.average)
+    return jax.tree.map(np.array, Trained(state.average, (best_state or state).average))
 
 
 def epochs(

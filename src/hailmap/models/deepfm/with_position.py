@@ -3,6 +3,7 @@
     score = exp(network(driver, slot, place, origin, ring)) x (1 + metres / NEAR_M) ** -DECAY
 
 The origin is the cab's area, and the ring is the distance from its centre to the place, in steps.
+`OnlineFields` then correct the logarithm of that score.
 """
 
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from hailmap.geo.distance import distance_m, in_space
 from hailmap.models.deepfm.examples import Examples, TrainingSet
 from hailmap.models.deepfm.negatives import NegativeSampler
 from hailmap.models.deepfm.network import Network, field_group
+from hailmap.models.deepfm.online_fields import OnlineFields
 from hailmap.models.deepfm.stc import DeepFM, driver_and_slot
 from hailmap.models.scorer import Rows
 from hailmap.progress import Progress
@@ -54,6 +56,7 @@ class PositionedDeepFM:
     lat: Floats
     lon: Floats
     """The centres of the places."""
+    online: OnlineFields | None = None
 
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
@@ -69,20 +72,26 @@ class PositionedDeepFM:
         whole = _Pairs(task, origins).training_set(task)
         options = TrainingOptions.of(settings, "choice")
         options = replace(options, max_batch=MAX_BATCH, min_gain=MIN_GAIN)
-        weights = train(
+        trained = train(
             pairs.training_set(earlier), pairs.training_set(later), whole, options, progress
         )
-        return cls(Network.of(weights, whole.groups), places.lat, places.lon)
+        first = cls(Network.of(trained.of_earlier, pairs.groups), places.lat, places.lon)
+        online = OnlineFields.fit(task, first._logits, within_m=RINGS * RING_M)
+        return cls(Network.of(trained.weights, whole.groups), places.lat, places.lon, online)
 
     def score(self, rows: Rows) -> Floats:
+        return np.exp(self._logits(rows))
+
+    def _logits(self, rows: Rows) -> Floats:
         entities = rows._asdict()
         if "ring" not in self.network.codes:
-            return np.exp(self.network.logits(entities))
+            return self.network.logits(entities)
         # Rings count from the origin's centre, so all cabs in an area share them.
         lat, lon = self.lat, self.lon
         apart_m = distance_m(lat[rows.origin], lon[rows.origin], lat[rows.place], lon[rows.place])
         entities["ring"] = ring(apart_m)
-        return np.exp(self.network.logits(entities) + log_decay(rows.metres))
+        logits = self.network.logits(entities) + log_decay(rows.metres)
+        return self.online.logits(rows, logits) if self.online else logits
 
 
 class _Pairs:
