@@ -1,24 +1,11 @@
 from datetime import UTC, datetime
 
-import polars as pl
 import pytest
 
 from hailmap.errors import InputError
-from hailmap.reading.inputs import open_inputs
-from hailmap.settings import Reading
 
 HEADER = "driver,time,lat,lon,status"
 TRIPS = "start_time,start_lat,start_lon,end_time,end_lat,end_lon"
-
-
-@pytest.fixture
-def write(tmp_path):
-    return lambda *lines, name="day.csv": (tmp_path / name).write_text("\n".join(lines), "utf-8")
-
-
-@pytest.fixture
-def read(tmp_path):
-    return lambda **options: pl.concat(open_inputs(tmp_path, Reading(**options)).batches())
 
 
 def with_statuses(statuses):

@@ -19,13 +19,14 @@ DRIVERS = [f"=cab{number:02}" for number in range(30)]
 LAT, LON = 51.5, -0.1
 
 
-def trips(factor=1.0):
+def trips(factor=1.0, design=DESIGN):
     """Four days of trip records, in which advice multiplies the searches by `factor`."""
     rng, rows = np.random.default_rng(0), []
-    for driver, advised in zip(DRIVERS, DESIGN.is_advised(DRIVERS, 0), strict=True):
+    for driver in DRIVERS:
         for day in range(4):
             time = DESIGN.start_s + day * 86400 + 14 * 3600
             for _ in range(20):
+                advised = design.is_advised([driver], [time])[0]
                 time += int(rng.uniform(300, 900) * (factor if advised else 1))
                 lat, end_lat = LAT + rng.uniform(0, 0.002, 2)
                 rows.append((driver, time, lat, LON, time + 500, end_lat, LON + 0.01))
@@ -35,9 +36,12 @@ def trips(factor=1.0):
 
 
 def log_of(folder, design=DESIGN, days=4):
-    arm = "advice" if design.is_advised(DRIVERS[:1], 0)[0] else "control"
     times = [design.start_s + day * 86400 for day in range(days)]
-    entries = [Entry("a", time, DRIVERS[0], arm, "m", LAT, LON) for time in times]
+    arms = ["advice" if design.is_advised(DRIVERS[:1], [time])[0] else "control" for time in times]
+    entries = [
+        Entry("a", time, DRIVERS[0], arm, "m", LAT, LON)
+        for time, arm in zip(times, arms, strict=True)
+    ]
     LogWriter(folder, design).append(entries)
     return folder
 
@@ -64,6 +68,14 @@ def test_a_planted_effect_is_the_verdict_and_only_private_files_name_drivers(
     assert naming == {"drivers.csv": 0o600, "drivers.html": 0o600}
     assert pl.read_csv(out / "drivers.csv")["driver"][0] == "'=cab00"
     assert "seed" not in json.loads((out / "manifest.json").read_text())["trial"]
+
+
+def test_a_switchback_shows_a_planted_effect(tmp_path):
+    design = replace(DESIGN, design="switchback")
+    found = hailmap.analyse_trial(design, trips(0.7, design), log_of(tmp_path, design))
+    row = found.results.row(by_predicate=col("metric") == "change_pct", named=True)
+    assert row["low"] < -30 < row["high"] < 0
+    assert "The advice works" in found.sections[0].headline
 
 
 def test_an_early_look_gives_no_verdict(tmp_path):

@@ -11,6 +11,7 @@ from hailmap.geo.distance import distance_m
 from hailmap.ids import unpadded
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
+from hailmap.reading.parse.schemas import TRIP
 from hailmap.settings import Cleaning, Extraction
 from hailmap.status import Status
 from hailmap.trips.checks import check_sound
@@ -23,20 +24,9 @@ from hailmap.trips.tally import Tally
 PIECE_S = 300
 """A tracked search is kept in pieces of about this length, which show where the cab went."""
 SPAN = pl.Schema(
-    {
-        "driver": pl.String,
-        "start_time": pl.Int64,
-        "start_lat": pl.Float64,
-        "start_lon": pl.Float64,
-        "end_time": pl.Int64,
-        "end_lat": pl.Float64,
-        "end_lon": pl.Float64,
-        "distance_m": pl.Float64,
-        "vacant": pl.Boolean,
-        "pickup": pl.Boolean,
-        "booked": pl.Boolean,
-        "fare": pl.Float64,
-    }
+    {name: TRIP[name] for name in SEARCH_COLUMNS}
+    | dict.fromkeys(["vacant", "pickup", "booked"], pl.Boolean)
+    | {"fare": TRIP["fare"]}
 )
 
 
