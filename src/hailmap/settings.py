@@ -232,7 +232,7 @@ class Learning(Holidays, NoPickup, AreaSize, Classing):
     stands: File = areas(None, "A vector file of stands: named entrances, and their holding areas.")
     names: File = areas(None, "A vector file of named polygons, to name areas by.")
     streets: File = areas(None, "Named streets, for addresses: an OSM .pbf or a vector file.")
-    method: str = training("demand", "The scorer that forecasts demand and ranks by it.")
+    method: str = training("demand", "The scorer that forecasts demand, or your module:Name.")
     point_method: str = training("online_FM", "What ranks the points of an area.")
     point_radius_m: float = areas(40.0, "Pick-ups this near a point back it.", (10, 200))
     min_point_pickups: int = areas(5, "The pick-ups that must back a point.", (1, 10_000))

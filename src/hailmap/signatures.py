@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar
 
@@ -113,7 +113,12 @@ class OnTrial(Protocol[P, R]):
 
 class OnModel(Protocol[P, R]):
     def __call__(
-        self, model: File, config: File | None = None, *_: P.args, **options: P.kwargs
+        self,
+        model: File,
+        scorer: str | Sequence[str] | None = None,
+        config: File | None = None,
+        *_: P.args,
+        **options: P.kwargs,
     ) -> R: ...
 
 

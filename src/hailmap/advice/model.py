@@ -20,6 +20,7 @@ from hailmap.errors import InputError
 from hailmap.fleet.queries import Queries
 from hailmap.fleet.state import FleetState
 from hailmap.geo.datums import to_wgs84
+from hailmap.models.user_scorers import ScorerNames, import_scorers
 from hailmap.planning.policy import Policy
 from hailmap.settings import Asking, AskingMany, Datum, NoPickup
 from hailmap.signatures import on_cab, on_queries
@@ -189,13 +190,17 @@ class Model(ModelParts):
         return "<hailmap model {id}: {areas:,} areas, {timezone}>".format_map(self.summary())
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: str | os.PathLike[str], *, scorer: ScorerNames = None) -> Model:
     """Open a model file. This needs NumPy, but neither JAX nor Polars.
 
     Args:
         path: A file that `hailmap build` or `Model.save` wrote, in this or an earlier release.
+        scorer: The scorers of your own that the model holds, to import: `module:Name`, an entry
+            point's name, or `name=module:Name`. The file itself never causes an import.
 
     Raises:
-        InputError: The file is missing, damaged, or of a newer format.
+        InputError: The file is missing, damaged, of a newer format, or holds a scorer that is
+            neither registered nor named.
     """
+    import_scorers(scorer)
     return save_load.load(path, Model)

@@ -31,6 +31,7 @@ from hailmap.cli.options import (
     Inputs,
     ModelFile,
     Pois,
+    Scorers,
     with_settings,
 )
 from hailmap.cli.output_checks import check_file, check_folder
@@ -199,6 +200,7 @@ def recommend(
         str | None, typer.Option(metavar="FILE", help="Many cabs: lat, lon, time, driver.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Where their answers go.")] = None,
+    scorer: Scorers = None,
 ) -> None:
     """Say where a vacant cab, or each of a file of them, should go."""
     zones = {key: options.pop(key) for key in options.keys() & {"no_pickup", "polygon_datum"}}
@@ -208,12 +210,12 @@ def recommend(
 
         table_format(out)
         check_file(out, options, model, queries, rules.no_pickup)
-        answers = _load(model, rules).recommend_many(queries, **options)
+        answers = _load(model, scorer, rules).recommend_many(queries, **options)
         write_table(answers, out)
         asked, unanswered = answers["query"].n_unique(), answers["area"].null_count()
         echo(f"{asked:,} queries, {unanswered:,} with no area. Wrote {out}")
     elif lat is not None and lon is not None and not (queries or out or options.keys() & FOR_FILES):
-        advice = _load(model, rules).recommend(lat, lon, time, driver, **options)
+        advice = _load(model, scorer, rules).recommend(lat, lon, time, driver, **options)
         if as_json:
             echo(json.dumps(advice.to_dict()))
         else:
@@ -247,12 +249,16 @@ def replay(
         list[str] | None,
         typer.Option(metavar="MODULE:NAME", help="A policy of your own. Repeat it for more."),
     ] = None,
+    scorer: Scorers = None,
 ) -> None:
     """Judge on held-out days whether the advice pays."""
     from hailmap.evaluation.policies.user_policies import imported_policies
 
     check_folder(out, ("searches.parquet",), options, *inputs, pois, model)
-    judge = partial(hailmap.replay, model=model, policies=imported_policies(policy or []))
+    if scorer and not model:
+        raise InputError("--scorer goes with --model. To build with a scorer, give --method.")
+    loaded = hailmap.load(model, scorer=scorer) if model else None
+    judge = partial(hailmap.replay, model=loaded, policies=imported_policies(policy or []))
     _run_and_report(judge, inputs, pois, out, options)
 
 
@@ -274,13 +280,16 @@ def _run_and_report(
 
 @app.command()
 @with_settings(Checking)
-def check(model: ModelFile, inputs: Inputs, out: Folder, options: dict[str, Any]) -> None:
+def check(
+    model: ModelFile, inputs: Inputs, out: Folder, options: dict[str, Any], scorer: Scorers = None
+) -> None:
     """Compare a model with newer days. Exit with 1 if it should be rebuilt."""
     from hailmap.evaluation.report import FILES
 
     check_folder(out, FILES, options, model, *inputs)
+    loaded = hailmap.load(model, scorer=scorer)
     with progress_bars() as progress:
-        found = hailmap.check(model, inputs, progress=progress, **options)
+        found = hailmap.check(loaded, inputs, progress=progress, **options)
     found.save(out)
     show_report(found, out)
     if found.rebuild:
@@ -292,18 +301,19 @@ def report(
     model: ModelFile,
     out: Annotated[Path, typer.Option(help="The .html file.")],
     title: Annotated[str | None, typer.Option(help="The city's name, for the sheet.")] = None,
+    scorer: Scorers = None,
 ) -> None:
     """Write the map and a printable sheet of the best places, as one page that works offline."""
     check_file(out, {}, model)
-    hailmap.write_report(hailmap.load(model), out, title)
+    hailmap.write_report(hailmap.load(model, scorer=scorer), out, title)
     echo(f"Wrote {out}")
 
 
 @app.command()
 @with_settings(Serving)
-def serve(model: ModelFile, options: dict[str, Any]) -> None:
+def serve(model: ModelFile, options: dict[str, Any], scorer: Scorers = None) -> None:
     """Answer over HTTP, with a map at the root."""
-    hailmap.serve(model, **options)
+    hailmap.serve(model, scorer=scorer, **options)
 
 
 @app.command()
@@ -323,8 +333,8 @@ def feed(
     echo("\n".join(played.described()))
 
 
-def _load(path: Path, rules: NoPickup) -> "hailmap.Model":
-    model = hailmap.load(path)
+def _load(path: Path, scorer: str | None, rules: NoPickup) -> "hailmap.Model":
+    model = hailmap.load(path, scorer=scorer)
     return model.forbidding(rules.no_pickup, rules.polygon_datum) if rules.no_pickup else model
 
 

@@ -25,6 +25,12 @@ Config = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Settings in TOML. Options override them.")
 ]
 Pois = Annotated[str | None, typer.Option(metavar="FILE", help="Points of interest.")]
+Scorers = Annotated[
+    str | None,
+    typer.Option(
+        metavar="MODULE:NAME", help="The model's scorers of your own, to import, with commas."
+    ),
+]
 KEYWORD = inspect.Parameter.KEYWORD_ONLY
 METAVARS = dict.fromkeys(INPUT_FILES, "FILE") | {"temp_dir": "DIR", "trial": "FILE", "log": "DIR"}
 

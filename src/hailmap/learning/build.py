@@ -34,6 +34,7 @@ from hailmap.models.checks import fitted
 from hailmap.models.deepfm.devices import device_named
 from hailmap.models.registry import scorer_named
 from hailmap.models.scorer import Scorer
+from hailmap.models.user_scorers import import_methods
 from hailmap.planning.tables import WaitTables
 from hailmap.progress import Progress, named, silent
 from hailmap.reading.formats.sources import Input
@@ -64,6 +65,7 @@ def build(
         InputError: The input cannot be used. The message says why, and what to do.
     """
     settings = Settings.of(options)
+    import_methods(settings, options)
     detail = Detail.DAYS if settings.days else Detail.NONE
     return fit(read_city(source, pois, settings, progress, detail), settings, progress)
 

@@ -34,9 +34,14 @@ SCORERS: dict[str, type[Scorer]] = {
     "IBCF": IBCF,
     "Top-k+IBCF": TopKIBCF,
 }
+BUILT_IN = frozenset(SCORERS)
 
 
 def scorer_named(name: str) -> type[Scorer]:
+    """Look a scorer up. This never imports one, as the name may come from a config file."""
     if name not in SCORERS:
-        raise InputError(f"Unknown method {name!r}. The methods are {', '.join(SCORERS)}.")
+        raise InputError(
+            f"Unknown method {name!r}. The methods are {', '.join(SCORERS)}. A config file never "
+            "imports code: name your own in --method, --point-method or --methods."
+        )
     return SCORERS[name]

@@ -12,6 +12,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from hailmap.errors import InputError
+from hailmap.models.user_scorers import ScorerNames, import_scorers
 from hailmap.service import metrics
 from hailmap.service.adviser import Adviser, error_log
 from hailmap.service.app import create_app
@@ -27,20 +28,22 @@ WORKER_VARIABLE = "HAILMAP_WORKER"
 
 
 @on_model(Serving)
-def serve(model: str | os.PathLike[str], **options: Any) -> None:
+def serve(model: str | os.PathLike[str], *, scorer: ScorerNames = None, **options: Any) -> None:
     """Answer over HTTP, with a map at the root, until interrupted.
 
     Args:
         model: A file from `build`. It is loaded again whenever it changes.
+        scorer: The scorers of your own that it, or a later one, may hold: as for `load`.
     """
     settings = _with_keys(Serving.of(options))
     settings = replace(settings, state=checked_state_url(settings))
     check_free(settings.host, settings.port)
+    import_scorers(scorer)
     # A fault in the model, trial or log is reported once and here, rather than by every worker.
     Adviser(settings, ServedModel(Path(model), settings).model.clock.timezone)
     if settings.trial and not settings.log:
         error_log.warning("Without --log, nothing records who was told what in this trial.")
-    os.environ[WORKER_VARIABLE] = json.dumps([os.fspath(model), asdict(settings)])
+    os.environ[WORKER_VARIABLE] = json.dumps([os.fspath(model), scorer, asdict(settings)])
     with TemporaryDirectory(prefix="hailmap-") as folder:
         if settings.workers > 1:
             os.environ[metrics.SHARED_FOLDER] = folder
@@ -63,8 +66,9 @@ def serve(model: str | os.PathLike[str], **options: Any) -> None:
 
 def worker_app() -> FastAPI:
     """Make a worker's application from the settings that `serve` left in the environment."""
-    path, settings = json.loads(os.environ[WORKER_VARIABLE])
+    path, scorer, settings = json.loads(os.environ[WORKER_VARIABLE])
     try:
+        import_scorers(scorer)
         return create_app(Path(path), Serving(**settings))
     except InputError as error:
         # Uvicorn replaces a dead worker, and tries again until the file is sound.

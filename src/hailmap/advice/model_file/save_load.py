@@ -11,7 +11,7 @@ from hailmap.advice.model_file import manifest as entries
 from hailmap.advice.model_file.manifest import VERSION, Manifest
 from hailmap.advice.model_file.map_entry import map_entry, map_info
 from hailmap.advice.model_file.migrations import migrated
-from hailmap.advice.model_file.scorers import UnregisteredError, from_tree, to_tree
+from hailmap.advice.model_file.scorers import UnregisteredError, from_tree, to_tree, user_tags
 from hailmap.advice.parts import Counts, ModelParts
 from hailmap.advice.points import Points
 from hailmap.errors import InputError
@@ -22,6 +22,7 @@ from hailmap.geo.hexagons import Hexagons
 from hailmap.geo.roads import Neighbours, Roads
 from hailmap.geo.tiling import Tiling
 from hailmap.geo.zones import Zones
+from hailmap.models.user_scorers import how_to_name
 from hailmap.planning.tables import Constants, Stands, WaitTables
 
 M = TypeVar("M", bound=ModelParts)
@@ -44,12 +45,12 @@ def load(path: str | os.PathLike[str], kind: type[M]) -> M:
     try:
         contents = container.read(path)
         if contents.version <= VERSION:
-            return _model(Manifest.model_validate(migrated(contents)), kind)
+            stored = Manifest.model_validate(migrated(contents))
+            tags = user_tags(stored.demand) + user_tags(stored.points.scorer)
+            return _model(stored, kind)
     except UnregisteredError as error:
-        raise InputError(
-            f"{path}: its scorer {error} is not registered. Load it from a program that first adds "
-            "that class to hailmap.models.registry.SCORERS, under the same name."
-        ) from None
+        remedy = how_to_name(list(dict.fromkeys(tags)))
+        raise InputError(f"{path}: its scorer {error} is not registered. {remedy}") from None
     except OSError as error:
         raise InputError(
             f"{path}: cannot be opened ({error.strerror}). Name a file that `hailmap build` wrote."

@@ -12,7 +12,7 @@ import numpy as np
 from hailmap.errors import InputError
 from hailmap.models.deepfm.network import Code, Network
 from hailmap.models.deepfm.online_fields import OnlineFields
-from hailmap.models.registry import SCORERS
+from hailmap.models.registry import BUILT_IN, SCORERS
 
 SCORER_PARTS: dict[str, type] = {
     "deepfm/network": Network,
@@ -24,6 +24,16 @@ PLAIN = str | int | float | None
 
 class UnregisteredError(Exception):
     """A file names a scorer that is not in the registry."""
+
+
+def user_tags(node: Any) -> list[str]:
+    """The names of the scorers in a tree that are not hailmap's own."""
+    if not isinstance(node, dict):
+        return []
+    tags = [tag for item in node["items"].values() for tag in user_tags(item)]
+    if "tag" in node and node["tag"] not in BUILT_IN | SCORER_PARTS.keys():
+        return [str(node["tag"]), *tags]
+    return tags
 
 
 def to_tree(value: Any, name: str) -> Any:

@@ -23,6 +23,7 @@ from hailmap.learning.build import assembled, fit_demand, fit_points, read_city
 from hailmap.models.checks import fitted, needs_a_cab
 from hailmap.models.registry import SCORERS, scorer_named
 from hailmap.models.scorer import Scorer
+from hailmap.models.user_scorers import import_methods
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
 from hailmap.settings import Evaluating
@@ -49,6 +50,7 @@ def evaluate(
 ) -> Report:
     """Run the paper's experiments. The options are those of `Evaluating`."""
     settings = Evaluating.of(options)
+    import_methods(settings, options)
     plan = _plan(settings)
     city = read_city(source, pois, settings, progress)
     if city.activity.trips.height < MIN_TRIPS:

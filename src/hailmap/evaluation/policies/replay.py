@@ -28,6 +28,7 @@ from hailmap.evaluation.report import Report
 from hailmap.features.activity import Detail
 from hailmap.features.city import City
 from hailmap.learning.build import fit, read_city
+from hailmap.models.user_scorers import import_methods
 from hailmap.planning.policy import Policy
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
@@ -68,6 +69,7 @@ def replay(
         A report, whose `tables["searches"]` has a row for each search, policy and adoption.
     """
     settings = Replaying.of(options)
+    import_methods(settings, options)
     own = dict(policies or {})
     check_policies(own)
     model = load(model) if isinstance(model, str | os.PathLike) else model

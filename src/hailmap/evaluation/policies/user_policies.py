@@ -1,12 +1,10 @@
 """Users' own policies: as objects, or named as `module:Name`."""
 
-import sys
 from collections.abc import Mapping, Sequence
-from importlib import import_module
-from pathlib import Path
 
 from hailmap.errors import InputError
 from hailmap.evaluation.policies.methods import LABELS
+from hailmap.importing import imported
 from hailmap.planning.policy import Policy
 
 
@@ -15,7 +13,7 @@ def imported_policies(references: Sequence[str]) -> dict[str, Policy]:
     policies: dict[str, Policy] = {}
     for reference in references:
         name = reference.partition(":")[2]
-        policies[reference if name in policies else name] = _imported(reference)
+        policies[reference if name in policies else name] = _made(reference)
     return policies
 
 
@@ -28,18 +26,12 @@ def check_policies(policies: Mapping[str, Policy]) -> None:
             raise InputError(f"{name} is no policy. Give an object with advise(cabs, fleet).")
 
 
-def _imported(reference: str) -> Policy:
-    """Import from the current folder too, as `python -m` would. A class is called once."""
-    module, _, name = reference.partition(":")
-    if not (name.isidentifier() and all(part.isidentifier() for part in module.split("."))):
-        raise InputError(f"policy is {reference!r}: give module:Name, as in my_policy:Nearest.")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+def _made(reference: str) -> Policy:
+    """Import a policy. A class is called once."""
+    found = imported(reference, "policy")
     try:
-        found = getattr(import_module(module), name)
         return found() if isinstance(found, type) else found
-    except (ImportError, AttributeError, TypeError) as error:
+    except TypeError as error:
         raise InputError(
-            f"policy {reference} cannot be made ({error}). Name a class that takes no arguments, "
-            "in a module that is installed or in the current folder."
+            f"policy {reference} cannot be made ({error}). Name a class that takes no arguments."
         ) from error
