@@ -86,4 +86,4 @@ if not TYPE_CHECKING:
         return getattr(import_module(f"hailmap.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return sorted(__all__)

@@ -5,7 +5,6 @@ import polars as pl
 import pytest
 
 import hailmap
-from hailmap.cli.inspect_text import findings
 from hailmap.features.activity import read_activity
 from hailmap.geo.clock import day_number
 from hailmap.settings import Settings
@@ -31,4 +30,4 @@ def test_the_position_outranks_the_zones_name_but_not_the_user(options, country)
     national_day = np.array([day_number(date(2024, 9, 2))])
     assert clock.is_day_off(national_day).item() == (country == "VN")
     line = f"Days off: Saturday and Sunday, and the holidays of {country}"
-    assert line in findings(hailmap.inspect(HANOI, **options))
+    assert line in hailmap.inspect(HANOI, **options).described()

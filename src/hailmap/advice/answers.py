@@ -4,6 +4,8 @@ import os
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from hailmap import notebook
+
 
 @dataclass(frozen=True)
 class Point:
@@ -63,3 +65,32 @@ class Advice:
     def to_dict(self) -> dict[str, Any]:
         """The same as plain values, as the service sends it."""
         return asdict(self)
+
+    def __repr__(self) -> str:
+        best = f", first {self.areas[0].name!r}" if self.areas else ""
+        return f"<hailmap advice: {len(self.areas)} areas{best}, {len(self.notes)} notes>"
+
+    def _repr_html_(self) -> str:
+        notes = notebook.paragraphs(f"Note: {note}" for note in self.notes)
+        if not self.areas:
+            return notebook.titled("No advice", notes)
+        header, *rows = advice_rows(self)
+        return notebook.titled("Where to go", notebook.table(header, rows), notes)
+
+
+def advice_rows(advice: Advice) -> list[list[str]]:
+    """A table for a person to read: its header, and then a row for each area."""
+    rows = [["#", "area", "stop at", "drive", "wait (8 in 10)", "pick-ups", "score", "name"]]
+    for rank, area in enumerate(advice.areas, 1):
+        centre = f"{area.lat:.5f}, {area.lon:.5f} (centre)"
+        stop = next((f"{p.lat:.5f}, {p.lon:.5f}" for p in area.points), centre)
+        drive = wait = "-"
+        if area.wait_min is not None:
+            drive = f"{area.drive_min:.1f} min" if area.drive_min else "stay"
+            wait = f"{area.wait_min:.1f} min ({area.wait_low_min:.0f}-{area.wait_high_min:.0f})"
+        figures = [drive, wait, str(area.pickups), f"{area.score:.3g}"]
+        rows.append([str(rank), area.area, stop, *figures, area.name])
+    if any(area.address for area in advice.areas):
+        addresses = ["address", *(area.address or "" for area in advice.areas)]
+        rows = [[*row, address] for row, address in zip(rows, addresses, strict=True)]
+    return rows

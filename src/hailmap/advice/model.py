@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from hailmap import notebook
 from hailmap.advice.answers import Advice
 from hailmap.advice.fixes import parse_fixes
 from hailmap.advice.formatting import Labels, as_advice
@@ -188,6 +189,9 @@ class Model(ModelParts):
 
     def __repr__(self) -> str:
         return "<hailmap model {id}: {areas:,} areas, {timezone}>".format_map(self.summary())
+
+    def _repr_html_(self) -> str:
+        return notebook.titled(f"hailmap model {self.id}", notebook.lines(self.described()))
 
 
 def load(path: str | os.PathLike[str], *, scorer: ScorerNames = None) -> Model:

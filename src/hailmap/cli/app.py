@@ -122,13 +122,11 @@ def inspect(
     ] = None,
 ) -> None:
     """Show how each file is read, and what is wrong with it."""
-    from hailmap.cli.inspect_text import findings
-
     if write:
         check_file(write, {**options, "config": None}, *inputs, pois)
     with progress_bars() as progress:
         found = hailmap.inspect(inputs, pois, progress=progress, **options)
-    echo("\n".join(findings(found)))
+    echo("\n".join(found.described()))
     if write:
         found.write(write)
         echo(f"Wrote {write}")

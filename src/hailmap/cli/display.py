@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from hailmap.advice.answers import Advice, advice_rows
 from hailmap.errors import InputError
 from hailmap.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from hailmap.advice.answers import Advice
     from hailmap.advice.model import Model
     from hailmap.evaluation.report import Report
 
@@ -67,23 +67,10 @@ def show_table(rows: list[list[str]]) -> None:
         echo("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def show_advice(advice: "Advice") -> None:
+def show_advice(advice: Advice) -> None:
     """Print one cab's areas, best first, and the notes."""
-    rows = [["#", "area", "stop at", "drive", "wait (8 in 10)", "pick-ups", "score", "name"]]
-    for rank, area in enumerate(advice.areas, 1):
-        centre = f"{area.lat:.5f}, {area.lon:.5f} (centre)"
-        stop = next((f"{p.lat:.5f}, {p.lon:.5f}" for p in area.points), centre)
-        drive = wait = "-"
-        if area.wait_min is not None:
-            drive = f"{area.drive_min:.1f} min" if area.drive_min else "stay"
-            wait = f"{area.wait_min:.1f} min ({area.wait_low_min:.0f}-{area.wait_high_min:.0f})"
-        figures = [drive, wait, str(area.pickups), f"{area.score:.3g}"]
-        rows.append([str(rank), area.area, stop, *figures, area.name])
-    if any(area.address for area in advice.areas):
-        addresses = ["address", *(area.address or "" for area in advice.areas)]
-        rows = [[*row, address] for row, address in zip(rows, addresses, strict=True)]
     if advice.areas:
-        show_table(rows)
+        show_table(advice_rows(advice))
     for note in advice.notes:
         echo(f"Note: {note}")
 

@@ -12,6 +12,7 @@ import jinja2
 import numpy as np
 import polars as pl
 
+from hailmap import notebook
 from hailmap.atomic_write import replacing
 from hailmap.evaluation.charts import BarChart
 from hailmap.reading.formats.write import write_table
@@ -57,13 +58,27 @@ class Report:
             file.write(json.dumps(self.manifest, indent=2).encode())
         write_page(Path(folder, FILES[2]), self.title, self.sections)
 
+    def __repr__(self) -> str:
+        return f"<hailmap report {self.title!r}: {self.results.height:,} results>"
+
+    def _repr_html_(self) -> str:
+        first = self.sections[0]
+        return notebook.titled(
+            self.title,
+            notebook.paragraphs([first.headline, *first.paragraphs]),
+            notebook.page("The whole report", _page(self.title, self.sections)),
+        )
+
 
 def write_page(path: Path, title: str, sections: list[Section], private: bool = False) -> None:
     """Write sections as one page that works offline."""
-    template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    page = jinja2.Template(template, autoescape=True).render(title=title, sections=sections)
     with replacing(path, private) as file:
-        file.write(page.encode())
+        file.write(_page(title, sections).encode())
+
+
+def _page(title: str, sections: list[Section]) -> str:
+    template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    return jinja2.Template(template, autoescape=True).render(title=title, sections=sections)
 
 
 def data_sections(summary: dict[str, Any]) -> list[Section]:

@@ -33,7 +33,7 @@ QUIET_S = 6 * HOUR_S
 RESULT = pl.Schema({"metric": pl.String} | dict.fromkeys(("value", "low", "high"), pl.Float64()))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class TrialReport(report.Report):
     """What `analyse_trial` returns. Only `drivers` and `driver_sections` name drivers."""
 

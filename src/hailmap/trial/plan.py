@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from polars import col
 
+from hailmap import notebook
 from hailmap.errors import InputError
 from hailmap.geo.clock import DAY_S, HOUR_S
 from hailmap.geo.zone_rules import offsets_s
@@ -98,6 +99,14 @@ class Plan:
         if design.days % WEEK_DAYS:
             lines.append("It is not whole weeks, so some days of the week count more than others.")
         return lines
+
+    def __repr__(self) -> str:
+        """This leaves out the seed, which tells each driver's arm."""
+        design = self.design
+        return f"<hailmap trial plan: {design.design}, {design.days} days from {design.start}>"
+
+    def _repr_html_(self) -> str:
+        return notebook.titled("The trial's plan", notebook.lines(self.described()))
 
 
 @on_source(Planning)

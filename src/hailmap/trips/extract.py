@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 from polars import col
 
+from hailmap import notebook
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
 from hailmap.settings import Extraction
@@ -13,7 +14,9 @@ from hailmap.signatures import on_source
 from hailmap.trips.checks import check_sound
 from hailmap.trips.engines.job import open_job
 from hailmap.trips.stretches import Stretches, in_order
-from hailmap.trips.tally import Tally
+from hailmap.trips.tally import Tally, account
+
+SHOWN_TRIPS = 5
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,21 @@ class Extracted:
     trips: pl.DataFrame
     searches: pl.DataFrame
     tally: Tally
+
+    def __repr__(self) -> str:
+        return f"<hailmap: {self._sizes()}>"
+
+    def _repr_html_(self) -> str:
+        first = self.trips.head(SHOWN_TRIPS).with_columns(col(pl.Float64).round(5))
+        return notebook.titled(
+            self._sizes(),
+            notebook.lines(account(self.tally.summary())),
+            notebook.paragraphs(["The first trips:"]),
+            notebook.table(first.columns, first.rows()),
+        )
+
+    def _sizes(self) -> str:
+        return f"{self.trips.height:,} trips and {self.searches.height:,} searches"
 
 
 @on_source(Extraction)

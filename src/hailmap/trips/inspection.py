@@ -1,10 +1,8 @@
 """How some files are read, and what is wrong with them."""
 
-import os
 from collections import Counter
-from dataclasses import dataclass, fields, replace
-from datetime import date, timedelta
-from pathlib import Path
+from dataclasses import fields, replace
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -12,14 +10,12 @@ import polars as pl
 from polars import col
 from scipy.spatial import KDTree
 
-from hailmap.atomic_write import replacing
-from hailmap.config import config_text
 from hailmap.geo.clock import OFFSET_STEP_S
 from hailmap.geo.distance import in_space
 from hailmap.geo.holidays import days_off_in_words
 from hailmap.progress import Progress, silent
 from hailmap.reading import osm
-from hailmap.reading.as_options import Group, as_tables, groups_of
+from hailmap.reading.as_options import groups_of
 from hailmap.reading.formats.sources import Input
 from hailmap.reading.inputs import Inputs
 from hailmap.reading.parse.daylight_saving import wall_clock
@@ -28,67 +24,13 @@ from hailmap.reading.poi_classes import classified
 from hailmap.reading.pois import kept_pois, read_poi_records
 from hailmap.settings import Content, Inspecting
 from hailmap.signatures import on_source_and_pois
-from hailmap.trips.checks import fleet_fault
 from hailmap.trips.days_off import fleet_clock
 from hailmap.trips.engines.job import open_job
+from hailmap.trips.findings import NEAR_M, Coverage, Inspection
 from hailmap.trips.stretches import Stretches
 from hailmap.trips.tally import Tally
 
-NEAR_M = 300
 UNMAPPED = 10
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """How many POIs could be used, and how well they cover the pick-ups."""
-
-    read: int
-    placed: int
-    classed: int
-    pickups_near: float | None
-    """The share of pick-ups with a POI within `NEAR_M`."""
-    unmapped: dict[str, int]
-    """The commonest categories without a class."""
-    left_out: dict[str, int]
-    """How many of those that were read are `closed` or `repeated`."""
-
-
-@dataclass(frozen=True)
-class Inspection:
-    """What `inspect` found."""
-
-    groups: list[Group]
-    settings: dict[str, Any]
-    """What holds for all files: the time zone, the zones, and any other option given."""
-    tally: Tally
-    examples: dict[str, list[tuple[str, int]]]
-    """For each reason to reject a row, the file and line of the first few."""
-    trips: int
-    searches: int
-    days: list[date]
-    """The local days with a pick-up or a track."""
-    days_off: str | None
-    """The weekend, and whose holidays count. None without trips."""
-    interval_s: int | None
-    """The median time between a cab's fixes."""
-    pickups_by_hour: list[int]
-    pois: Coverage | None
-
-    @property
-    def refusal(self) -> str | None:
-        """What is wrong with the fleet's devices as a whole, if anything."""
-        return fleet_fault(self.tally)
-
-    @property
-    def missing_days(self) -> list[date]:
-        span = (self.days[-1] - self.days[0]).days if self.days else 0
-        return sorted({self.days[0] + timedelta(day) for day in range(span)} - set(self.days))
-
-    def write(self, path: str | os.PathLike[str]) -> None:
-        """Save the decisions as a file for `config`."""
-        shared, tables = as_tables(self.groups)
-        with replacing(path) as file:
-            file.write(config_text(self.settings | shared, tables, Path(path).parent).encode())
 
 
 @on_source_and_pois(Inspecting)

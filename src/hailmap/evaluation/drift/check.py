@@ -32,7 +32,7 @@ SEEN_SHARE = 0.05
 """Up to this share of the trips may be from before the model's last pick-up."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Check(Report):
     """What `check` returns."""
 
