@@ -1,7 +1,7 @@
 """One cut in time: earlier days to build from, and later days to judge on."""
 
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from hailmap.features.activity import Activity
 from hailmap.features.city import City, with_last_trips
 from hailmap.features.situation import RecentPickups, Situation
 from hailmap.fleet.queries import Queries
-from hailmap.geo.clock import day_number
+from hailmap.geo.clock import HOUR_S, day_number
 from hailmap.reading.parse.positions import position
 
 LATER_SHARE = 0.4
@@ -28,6 +28,8 @@ class Holdout:
     """The first of the later days."""
     by_cab: bool = False
     """Whether the two sides are different cabs on the one day that the data has."""
+    cut_s: int | None = None
+    """The Unix time of a cut within that one day."""
 
     @classmethod
     def of(cls, city: City, cut: str | None = None, later_share: float = LATER_SHARE) -> "Holdout":
@@ -62,8 +64,44 @@ class Holdout:
             raise InputError("One day of one cab cannot be split. Give more cabs or more days.")
         return cls(replace(city, activity=earlier), later, int(days[0]), by_cab=True)
 
+    @classmethod
+    def of_one_day(cls, city: City) -> "Holdout":
+        """Split a single day at the minute before the last `LATER_SHARE` of its trips."""
+        activity = city.activity
+        cut_s = int(np.quantile(activity.trips["start_time"].to_numpy(), 1 - LATER_SHARE))
+        cut_s -= cut_s % 60
+
+        def side(inside: pl.Expr) -> Activity:
+            # The sums by place span the cut, so neither side gets them.
+            return replace(
+                activity,
+                trips=activity.trips.filter(inside),
+                searches=activity.searches.filter(inside),
+                vacancy=activity.vacancy.clear(),
+                traffic=activity.traffic.clear(),
+            )
+
+        earlier = side(pl.coalesce("end_time", "start_time") < cut_s)
+        later = side(pl.col("start_time") >= cut_s)
+        return cls(replace(city, activity=earlier), later, int(activity.full_days[0]), cut_s=cut_s)
+
+    @property
+    def protocol(self) -> str:
+        return "later days" if self.cut_s is None else "later hours"
+
+    @cached_property
+    def periods(self) -> Ints:
+        """Each query's day from the cut, or its hour within one day. Intervals resample these."""
+        time = self.queries.time
+        if self.cut_s is None:
+            return self.later.clock.day(time) - self.cut
+        return (time - self.cut_s) // HOUR_S
+
     @property
     def cut_date(self) -> str:
+        """The local date of the cut, with its time if it is within a day."""
+        if self.cut_s is not None:
+            return f"{datetime.fromtimestamp(self.cut_s, self.later.clock.zone):%Y-%m-%d %H:%M}"
         return str(np.datetime64(self.cut, "D"))
 
     @cached_property
@@ -90,6 +128,12 @@ class Holdout:
     def driver_numbers(self) -> Ints:
         """The number by which scorers of the earlier days know each query's driver."""
         return self.earlier.driver_numbers(self.searches["driver"])
+
+
+def without_feed(situation: Situation) -> Situation:
+    """What a fleet with no feed would know: neither last trips nor recent pick-ups."""
+    unknown = np.full(len(situation.time), np.nan)
+    return situation._replace(hired_lat=unknown, hired_lon=unknown, recent=None)
 
 
 def of_drivers(activity: Activity, drivers: list[str]) -> Activity:

@@ -31,6 +31,12 @@ def ratio(
     return {"value": scale * top.mean(0).sum() / bottom.sum() + shift, "low": low, "high": high}
 
 
+def mean_over_periods(values: Floats, period: Ints, scale: float = 1) -> dict[str, Any]:
+    """The mean of seeds x queries, with an interval from resampling seeds and whole periods."""
+    sums = np.array([np.bincount(period, of_seed) for of_seed in values])
+    return ratio(sums, np.bincount(period), scale)
+
+
 def over_seeds(runs: pl.DataFrame) -> list[dict[str, Any]]:
     """The mean of each figure's runs, with Student's 95 % interval."""
     value = pl.col("value")

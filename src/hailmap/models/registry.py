@@ -4,6 +4,7 @@ from hailmap.errors import InputError
 from hailmap.models.baselines.atla import ATLA
 from hailmap.models.baselines.geolfm import GeoLFM
 from hailmap.models.baselines.ibcf import IBCF, TopK, TopKIBCF
+from hailmap.models.baselines.online import BusiestOnline
 from hailmap.models.baselines.rtlr import RTLR
 from hailmap.models.baselines.simple import Busiest, BusiestNearby, Constant, History, Nearest
 from hailmap.models.baselines.ubcf import UBCF
@@ -18,6 +19,7 @@ SCORERS: dict[str, type[Scorer]] = {
     "busiest": Busiest,
     "history": History,
     "busiest_decay": BusiestNearby,
+    "busiest_online": BusiestOnline,
     "DG": DG,
     "DGT": DGT,
     "DGA": DGA,

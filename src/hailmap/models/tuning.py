@@ -1,6 +1,8 @@
 """Choosing a scorer's settings on the last days of its training data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import product
 from typing import Any, TypeVar
 
@@ -15,6 +17,17 @@ from hailmap.settings import DEMAND_RADIUS_M
 S = TypeVar("S", bound=Scorer)
 VALIDATION_ROWS = 6_000_000
 """Pick-ups are sampled so that pick-ups x candidate places stays under this."""
+_chosen: ContextVar[dict[str, Any]] = ContextVar("chosen")
+
+
+@contextmanager
+def tuned_values() -> Iterator[dict[str, Any]]:
+    """Collect the values that `tuned` chooses in this block. Of one name, the last is kept."""
+    token = _chosen.set({})
+    try:
+        yield _chosen.get()
+    finally:
+        _chosen.reset(token)
 
 
 def tuned(task: Task, make: Callable[..., S], **grid: Sequence[Any]) -> S:
@@ -27,10 +40,11 @@ def tuned(task: Task, make: Callable[..., S], **grid: Sequence[Any]) -> S:
     """
     earlier, later = task.split()
     choices = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    if not len(earlier.pickups) or not len(later.pickups):
-        return make(task, **choices[0])
-    mean_ndcg = validator(later)
-    best = max(choices, key=lambda choice: mean_ndcg(make(earlier, **choice)))
+    best = choices[0]
+    if len(earlier.pickups) and len(later.pickups):
+        mean_ndcg = validator(later)
+        best = max(choices, key=lambda choice: mean_ndcg(make(earlier, **choice)))
+    _chosen.get({}).update(best)
     return make(task, **best)
 
 

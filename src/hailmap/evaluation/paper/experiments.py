@@ -1,47 +1,28 @@
 """Section 5 of the paper, rerun on any data, beside a protocol that splits by time."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache, cached_property
 from typing import Any
 
-import polars as pl
+import numpy as np
 
-from hailmap.advice.model import Model
-from hailmap.advice.points import Points
 from hailmap.errors import InputError
 from hailmap.evaluation.holdout import Holdout
-from hailmap.evaluation.intervals import as_table, over_seeds
+from hailmap.evaluation.intervals import as_table
 from hailmap.evaluation.manifest import manifest
-from hailmap.evaluation.paper import point_accuracy
-from hailmap.evaluation.paper.next_pickup import ranking_results
-from hailmap.evaluation.paper.random_split import Triples
+from hailmap.evaluation.paper.methods import BASELINES, BUILT_IN, EXPERIMENTS
+from hailmap.evaluation.paper.runner import Runner
 from hailmap.evaluation.paper.sections import sections
 from hailmap.evaluation.report import Report
 from hailmap.features.city import City
-from hailmap.learning.build import assembled, fit_demand, fit_points, read_city
-from hailmap.models.checks import fitted, needs_a_cab
+from hailmap.geo.generated_city import is_generated
+from hailmap.learning.build import read_city
 from hailmap.models.registry import SCORERS, scorer_named
-from hailmap.models.scorer import Scorer
 from hailmap.models.user_scorers import import_methods
 from hailmap.progress import Progress, silent
 from hailmap.reading.formats.sources import Input
 from hailmap.settings import Evaluating
 from hailmap.signatures import on_source_and_pois
 
-PAPER = "STC_DeepFM"
-BASELINES = ("constant", "nearest", "busiest", "history", "busiest_decay")
-EXPERIMENTS = {
-    "contexts": (*BASELINES, "DG", "DGT", "DGA", "DGTA"),
-    "methods": (*BASELINES, "UBCF", "ATLA", "RTLR", "GeoLFM", "FM", "STC_DeepFM", "demand"),
-    "points": ("constant", "history", "Top-k", "IBCF", "Top-k+IBCF", "FM", "online_FM"),
-    "cells": (PAPER,),
-}
-"""The methods that each experiment compares."""
-BUILT_IN = {method for methods in EXPERIMENTS.values() for method in methods}
-NEED_A_CAB = ("nearest", "busiest_decay", "demand")
 MIN_TRIPS = 500
-Row = dict[str, Any]
 
 
 @on_source_and_pois(Evaluating)
@@ -55,23 +36,18 @@ def evaluate(
     city = read_city(source, pois, settings, progress)
     if city.activity.trips.height < MIN_TRIPS:
         raise InputError(f"An evaluation needs {MIN_TRIPS} trips or more. Give more data.")
-    runner = _Runner(city, settings)
-    rows, without_figures = [], []
-    for done, (experiment, method) in enumerate(plan, 1):
-        found = runner.run(experiment, method)
-        rows += [{"experiment": experiment, "method": method, **row} for row in found]
-        if not found and method not in without_figures:
-            without_figures.append(method)
-        progress("Evaluating", done, len(plan))
+    holdout = _holdout(city, settings.cut)
+    runner = Runner(city, holdout, settings)
+    found = runner.run(plan, progress)
+    rows = [row for of_method in found.values() for row in of_method]
     if not rows:
-        raise InputError(
-            "These experiments need several days of traces, or of trips with driver IDs."
-        )
+        raise InputError("These experiments need traces, or exact trips with driver IDs.")
     results = as_table(rows)
-    record = manifest(source, pois, settings)
-    record["cut"] = runner.holdout.cut_date if runner.holdout else None
-    record["without_figures"] = without_figures
-    return Report("The paper's experiments", results, sections(results, record), record)
+    record = manifest(source, pois, settings) | _data(city, holdout)
+    record["without_figures"] = sorted({method for (_, method), some in found.items() if not some})
+    record["tuned"] = runner.tuned()
+    page = sections(results, record)
+    return Report("The paper's experiments", results, page, record, runner.query_tables())
 
 
 def _plan(settings: Evaluating) -> list[tuple[str, str]]:
@@ -104,89 +80,24 @@ def _plan(settings: Evaluating) -> list[tuple[str, str]]:
 
 
 def _holdout(city: City, cut: str | None) -> Holdout | None:
-    """The cut in time, or None if the data has no searches on later days."""
-    if city.activity.searches.is_empty() or (not cut and len(city.activity.full_days) == 1):
+    """The cut in time, or None if the data has no searches after it."""
+    if city.activity.searches.is_empty():
         return None
-    holdout = Holdout.of(city, cut)
-    return holdout if holdout.searches.height else None
+    one_day = not cut and len(city.activity.full_days) == 1
+    holdout = Holdout.of_one_day(city) if one_day else Holdout.of(city, cut)
+    return holdout if holdout.searches.height and holdout.earlier.activity.trips.height else None
 
 
-def _paper_model(city: City, settings: Evaluating) -> Model:
-    """A model of STC_DeepFM alone, as yet without points."""
-    demand = fit_demand(city, replace(settings, method=PAPER))
-    return assembled(city, settings, demand, Points.none(len(city.areas)))
-
-
-def _with_points(model: Model, city: City, settings: Evaluating) -> Model:
-    return assembled(city, settings, model.demand, fit_points(city, settings))
-
-
-class _Runner:
-    """Runs experiments once a seed, and keeps the splits and results that they share."""
-
-    def __init__(self, city: City, settings: Evaluating) -> None:
-        self.seeded = [replace(settings, seed=seed) for seed in settings.seed_range]
-        self.holdout = _holdout(city, settings.cut)
-        self.triples = cache(lambda seed: Triples.of(city.task, seed))
-        self.area_results = cache(self._area_results)
-
-    def run(self, experiment: str, method: str) -> list[Row]:
-        """The result rows. There are none if the data lacks what the experiment needs."""
-        if experiment in ("contexts", "methods"):
-            return self.area_results(SCORERS[method], self._needs_a_cab(method))
-        if not self.holdout or not self.holdout.earlier.has_points:
-            return []
-        if experiment == "points":
-            rows = self._point_results(self.holdout, method)
-        else:
-            rows = self._cell_results(self.holdout)
-        return [{"protocol": "later days", "slice": "all", **row} for row in rows]
-
-    def _needs_a_cab(self, method: str) -> bool:
-        if method in BUILT_IN:
-            return method in NEED_A_CAB
-        settings = self.seeded[0]
-        task = self.triples(settings.seed).known
-        return needs_a_cab(fitted(SCORERS[method], task, settings), task)
-
-    def _area_results(self, kind: type[Scorer], with_cab: bool) -> list[Row]:
-        """Under the paper's protocol, unless the method needs a cab, and on later days."""
-        rows = []
-        if not with_cab:
-            runs: list[Row] = []
-            for settings in self.seeded:
-                runs += self.triples(settings.seed).results(kind, settings)
-            rows += over_seeds(pl.DataFrame(runs))
-        if self.holdout:
-            task = self.holdout.earlier.task
-            scorers = [fitted(kind, task, settings) for settings in self.seeded]
-            for row in ranking_results(scorers, self.holdout):
-                rows.append({"protocol": "later days", **row})
-        return rows
-
-    @cached_property
-    def _area_models(self) -> list[Model]:
-        assert self.holdout
-        return [_paper_model(self.holdout.earlier, settings) for settings in self.seeded]
-
-    def _point_results(self, holdout: Holdout, method: str) -> Iterator[Row]:
-        """The same areas for every method, with their points ranked by this one."""
-        models = [
-            _with_points(model, holdout.earlier, replace(settings, point_method=method))
-            for model, settings in zip(self._area_models, self.seeded, strict=True)
-        ]
-        return point_accuracy.accuracy_results(models, holdout)
-
-    def _cell_results(self, holdout: Holdout) -> Iterator[Row]:
-        """Areas of each size with their points, and then a fine grid with none."""
-        for cell_m in point_accuracy.CELLS_M:
-            regridded = point_accuracy.regridded(holdout, cell_m)
-            city = regridded.earlier
-            models = [_with_points(_paper_model(city, s), city, s) for s in self.seeded]
-            for row in point_accuracy.accuracy_results(models, regridded):
-                yield {"method": f"{cell_m} m areas, then points", **row}
-
-        fine = point_accuracy.regridded(holdout, point_accuracy.FINE_CELL_M)
-        models = [_paper_model(fine.earlier, settings) for settings in self.seeded]
-        for row in point_accuracy.accuracy_results(models, fine, top=point_accuracy.PLACES):
-            yield {"method": f"{point_accuracy.FINE_CELL_M} m grid alone", **row}
+def _data(city: City, holdout: Holdout | None) -> dict[str, Any]:
+    """What the manifest and the page say about the data."""
+    pickups = city.task.pickups
+    lat, lon = float(np.median(pickups.lat)), float(np.median(pickups.lon))
+    return {
+        "generated": is_generated(lat, lon),
+        "first_day": str(np.datetime64(int(pickups.day.min()), "D")),
+        "last_day": str(np.datetime64(int(pickups.day.max()), "D")),
+        "trips": len(pickups),
+        "cut": holdout.cut_date if holdout else None,
+        "protocol": holdout.protocol if holdout else None,
+        "queries": holdout.searches.height if holdout else 0,
+    }

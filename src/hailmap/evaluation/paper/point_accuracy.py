@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hailmap.advice.model import Model
-from hailmap.advice.respond import ModelPolicy
 from hailmap.arrays import Floats, Ints
 from hailmap.evaluation.holdout import Holdout
-from hailmap.evaluation.intervals import ratio
+from hailmap.evaluation.intervals import mean_over_periods
 from hailmap.features.situation import Situation
+from hailmap.fleet.queries import Queries
 from hailmap.geo.distance import distance_m
 from hailmap.geo.grid import Grid
+from hailmap.planning.ranked import RankedAreas
 from hailmap.reading.parse.positions import position
-from hailmap.settings import Asking
+from hailmap.settings import DEMAND_RADIUS_M
 
 PLACES = 10
 AREAS = 5
@@ -33,64 +33,114 @@ FINE_CELL_M = 100
 def regridded(holdout: Holdout, cell_m: float) -> Holdout:
     """The same days on another grid. Only trips and searches are kept, which is enough."""
     activity = holdout.earlier.activity
+    if activity.tiling == Grid(cell_m):
+        return holdout
     bare = replace(activity, vacancy=activity.vacancy.clear(), traffic=activity.traffic.clear())
     earlier = replace(holdout.earlier, activity=replace(bare, tiling=Grid(cell_m)))
     return replace(holdout, earlier=earlier)
 
 
-def accuracy_results(
-    models: Sequence[Model], holdout: Holdout, top: int = AREAS
-) -> Iterator[dict[str, Any]]:
-    """Result rows for one pipeline that names `top` areas, built with several seeds."""
+class Asked(NamedTuple):
+    """A fixed sample of the later searches."""
+
+    number: Ints
+    """Of each among all later searches."""
+    queries: Queries
+    driver: Ints
+    slot: Ints
+    situation: Situation
+    period: Ints
+    true_lat: Floats
+    true_lon: Floats
+
+    @classmethod
+    def of(cls, holdout: Holdout) -> "Asked":
+        number = np.sort(np.random.default_rng(0).permutation(holdout.searches.height)[:QUERIES])
+        queries = holdout.queries.where(number)
+        return cls(
+            number,
+            queries,
+            holdout.driver_numbers[number],
+            holdout.later.clock.slot(queries.time),
+            holdout.situation.where(number),
+            holdout.periods[number],
+            *position(holdout.searches[number], "end_"),
+        )
+
+
+class Misses(NamedTuple):
+    """Seeds x queries: the metres from the real pick-up to the nearest place that was named."""
+
+    pipeline: Floats
+    in_true_area: Floats
+    """To the first point of the area where the pick-up was."""
+
+    def hits(self) -> dict[str, Floats]:
+        """For each metric, 1 where the miss is within its limit, and otherwise 0."""
+        parts = {"accuracy": self.pipeline, "accuracy_in_true_area": self.in_true_area}
+        return {
+            f"{name}_{limit_m}m": (metres <= limit_m).astype(float)
+            for name, metres in parts.items()
+            for limit_m in WITHIN_M
+        }
+
+
+def best_areas(model: Model, asked: Asked, top: int) -> Ints:
+    """Queries x ranks: the areas that the model names for the goal `demand`, filled with -1."""
+    ranked = RankedAreas.empty(len(asked.driver), top, 0)
+    model.demand_ranker.rank(
+        asked.queries, asked.driver, asked.situation, None, ranked, DEMAND_RADIUS_M
+    )
+    return ranked.area
+
+
+def misses(models: Sequence[Model], named: Sequence[Ints], asked: Asked) -> Misses:
+    """Judge the points of a model for each seed, in the `best_areas` of that seed."""
     rng = np.random.default_rng(0)
-    asked = rng.permutation(holdout.searches.height)[:QUERIES]
-    queries, clock = holdout.queries.where(asked), holdout.later.clock
-    true_lat, true_lon = position(holdout.searches[asked], "end_")
-    driver, slot = holdout.driver_numbers[asked], clock.slot(queries.time)
-    situation = holdout.situation.where(asked)
-    sum_by_day = partial(np.bincount, clock.day(queries.time) - holdout.cut)
 
     def miss_m(model: Model, area: Ints, points: int) -> Floats:
-        """From each real pick-up to the nearest place named in its row of queries x areas."""
         query = np.repeat(np.arange(len(area)), area.shape[1])
-        lat, lon = _best_places(model, driver, slot, area, situation, rng)
-        metres = distance_m(
-            true_lat[query, None], true_lon[query, None], lat[:, :points], lon[:, :points]
-        )
+        lat, lon = _best_places(model, asked, area, points, rng)
+        metres = distance_m(asked.true_lat[query, None], asked.true_lon[query, None], lat, lon)
         metres[area.ravel() < 0] = np.inf
         return metres.reshape(len(area), -1).min(1)
 
-    asking = Asking(goal="demand", top=top)
-    answers = (ModelPolicy(model, asking).answer(queries, model.fleet) for model in models)
-    misses = {
-        "accuracy": [
-            miss_m(model, answer.ranked.area, PLACES // top)
-            for model, answer in zip(models, answers, strict=True)
-        ],
-        "accuracy_in_true_area": [
-            miss_m(model, model.areas.at(true_lat, true_lon)[:, None], 1) for model in models
-        ],
-    }
-    for name, misses_by_seed in misses.items():
-        for limit_m in WITHIN_M:
-            sums = np.array([sum_by_day(metres <= limit_m) for metres in misses_by_seed])
-            yield {"metric": f"{name}_{limit_m}m", **ratio(sums, sum_by_day())}
-    yield {"metric": "query_ms", "value": _query_ms(models[0], queries.lat, queries.lon, top)}
+    true_area = models[0].areas.at(asked.true_lat, asked.true_lon)[:, None]
+    points = PLACES // named[0].shape[1]
+    return Misses(
+        np.array([miss_m(model, area, points) for model, area in zip(models, named, strict=True)]),
+        np.array([miss_m(model, true_area, 1) for model in models]),
+    )
+
+
+def accuracy_results(missed: Misses, asked: Asked) -> Iterator[dict[str, Any]]:
+    """Result rows for one pipeline."""
+    for metric, hits in missed.hits().items():
+        yield {"metric": metric, **mean_over_periods(hits, asked.period)}
+
+
+def accuracy_differences(
+    missed: Misses, reference: Misses, name: str, asked: Asked
+) -> Iterator[dict[str, Any]]:
+    """Result rows for the paired lead over the method `name`, also in per cent of its figure."""
+    ours = missed.hits()
+    for metric, theirs in reference.hits().items():
+        lead = ours[metric] - theirs
+        yield {"metric": f"{metric}_vs_{name}", **mean_over_periods(lead, asked.period)}
+        if theirs.any():
+            estimate = mean_over_periods(lead, asked.period, scale=100 / theirs.mean())
+            yield {"metric": f"{metric}_vs_{name}_pct", **estimate}
 
 
 def _best_places(
-    model: Model,
-    driver: Ints,
-    slot: Ints,
-    area: Ints,
-    situation: Situation,
-    rng: np.random.Generator,
+    model: Model, asked: Asked, area: Ints, count: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """The positions of each area's points, best first. Its centre stands in for missing ones."""
+    """The positions of each area's `count` best points. Its centre stands in for missing ones."""
     # Points are stored densest first, which must not break a scorer's ties for it.
     points = replace(model.points, of_area=rng.permuted(model.points.of_area, axis=1))
     points = points.without(np.zeros(len(points.lat), bool))  # Moves the gaps to the end again.
-    point = points.ranked(driver, slot, area, situation).reshape(area.size, -1)[:, :PLACES]
+    point = points.ranked(asked.driver, asked.slot, area, asked.situation)
+    point = point.reshape(area.size, -1)[:, :count]
     area = area.ravel()
     centre_lat, centre_lon = model.areas.centres
     lat = np.where(point < 0, centre_lat[area, None], np.append(points.lat, np.nan)[point])
@@ -98,10 +148,10 @@ def _best_places(
     return lat, lon
 
 
-def _query_ms(model: Model, lats: Floats, lons: Floats, top: int) -> float:
+def query_ms(model: Model, queries: Queries, top: int) -> float:
     """The median time of one recommendation."""
     seconds = []
-    for lat, lon in zip(lats[:TIMED_QUERIES], lons[:TIMED_QUERIES], strict=True):
+    for lat, lon in zip(queries.lat[:TIMED_QUERIES], queries.lon[:TIMED_QUERIES], strict=True):
         start = perf_counter()
         model.recommend(lat, lon, goal="demand", top=top)
         seconds.append(perf_counter() - start)

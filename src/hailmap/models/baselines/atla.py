@@ -44,8 +44,8 @@ class ATLA:
             attraction = (visits[:, zone] * share_of_group(task, zone)) ** attraction_power
             return cls(attraction.astype(np.float32), cost_power)
 
-        grid = {"attraction_power": (1, 0.7), "cost_power": (1.5, 1, 2)}
-        return tuned(task, make, core=(0.002, 0.0005, 0.005), **grid)
+        grid = {"attraction_power": (1, 0.5, 0.7, 1.4), "cost_power": (1.5, 0.7, 1, 2)}
+        return tuned(task, make, core=(0.005, 0.001, 0.02, 0.1), **grid)
 
     def score(self, rows: Rows) -> Floats:
         return self.attraction[rows.slot, rows.place] * (ENTRY_M + rows.metres) ** -self.cost_power

@@ -49,7 +49,7 @@ class GeoLFM:
                 drivers.astype(np.float32), places.astype(np.float32), profile(task) ** timed
             )
 
-        return tuned(task, make, rank=(4, 2, 16), geography=(1, 10), timed=(1, 0))
+        return tuned(task, make, rank=(4, 1, 2, 16), geography=(1, 0, 10), timed=(1, 0))
 
     def score(self, rows: Rows) -> Floats:
         liking = np.einsum("...k,...k->...", self.drivers[rows.driver], self.places[rows.place])

@@ -27,7 +27,7 @@ class IBCF(Preferences):
 
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
-        return tuned(task, cls.of, shrink=(0, 3, 30), timed=(1, 0))
+        return tuned(task, cls.of, shrink=(0, 3, 30, 300, 3000), timed=(1, 0))
 
     @classmethod
     def of(cls, task: Task, shrink: float, timed: int) -> Self:
@@ -56,7 +56,7 @@ class TopKIBCF:
             rank_in_group = np.argsort(order) - group.searchsorted(group)
             return cls((rank_in_group < k).astype(np.float32), ibcf(task))
 
-        return tuned(task, make, k=(3, 2, 5, 20))
+        return tuned(task, make, k=(3, 1, 2, 5, 20))
 
     def score(self, rows: Rows) -> Floats:
         return self.ibcf.score(rows) * (1e-9 + self.listed[rows.slot, rows.place])

@@ -60,7 +60,7 @@ class RTLR:
             expected = by_group[:, group] * share_of_group(task, group)
             return cls(expected.astype(np.float32))
 
-        return tuned(task, make, groups=(20, 50), length=(1, 0.5, 2))
+        return tuned(task, make, groups=(20, 50, 80), length=(0.5, 0.1, 0.25))
 
     def score(self, rows: Rows) -> Floats:
         return self.expected[rows.slot, rows.place]

@@ -15,6 +15,9 @@ from hailmap.models.tuning import tuned
 from hailmap.progress import Progress
 from hailmap.settings import Learning
 
+DECAYS = {"near_m": (300, 15, 50, 150, 600, 1500), "power": (2, 0.5, 1, 1.5, 3, 4)}
+"""The distance decays that tuning tries."""
+
 
 @dataclass(frozen=True)
 class Constant:
@@ -45,10 +48,11 @@ class Busiest:
     @classmethod
     def fit(cls, task: Task, settings: Learning, progress: Progress) -> Self:
         def make(task: Task, adjacent: float, always: float) -> Any:
-            blend = SLOT_WEIGHTS["slot"] + adjacent * SLOT_WEIGHTS["adjacent"] + always
-            return cls((blend @ by_slot(task)).astype(np.float32))
+            blend = (1 - adjacent) * SLOT_WEIGHTS["slot"] + adjacent * SLOT_WEIGHTS["adjacent"]
+            return cls(((blend + always) @ by_slot(task)).astype(np.float32))
 
-        return tuned(task, make, adjacent=(0.3, 0, 1, 3), always=(0.01, 0.001, 0.05, 0.3))
+        always = (0.01, 0.0003, 0.003, 0.03, 0.1, 0.3, 1)
+        return tuned(task, make, adjacent=(0.25, 0, 0.6, 1), always=always)
 
     def score(self, rows: Rows) -> Floats:
         return self.counts[rows.slot, rows.place]
@@ -69,7 +73,7 @@ class BusiestNearby:
         def make(task: Task, near_m: float, power: float) -> Any:
             return cls(busiest(task), near_m, power)
 
-        return tuned(task, make, near_m=(300, 50, 150, 600, 1500), power=(2, 1, 1.5, 3, 4))
+        return tuned(task, make, **DECAYS)
 
     def score(self, rows: Rows) -> Floats:
         return self.busiest.score(rows) * (1 + rows.metres / self.near_m) ** -self.power
@@ -87,4 +91,4 @@ class History(Preferences):
                 by_driver(task) + (prior * everyone).astype(np.float32), profile(task) ** timed
             )
 
-        return tuned(task, make, prior=(100, 1, 1000), timed=(1, 0))
+        return tuned(task, make, prior=(100, 1, 1000, 3000, 10_000, 100_000), timed=(1, 0))

@@ -32,4 +32,4 @@ class UBCF(Preferences):
             liking[ANYONE] = 0
             return cls(liking + 1e-3 * counts[ANYONE], profile(task) ** timed)
 
-        return tuned(task, make, neighbours=(50, 10, 200), damping=(1, 0), timed=(1, 0))
+        return tuned(task, make, neighbours=(50, 10, 200, 1000), damping=(1, 0), timed=(1, 0))
