@@ -11,8 +11,11 @@ from hailmap.demo.generate import generate
 from hailmap.evaluation.holdout import Holdout
 from hailmap.evaluation.paper.next_pickup import METRICS
 from hailmap.evaluation.paper.random_split import TRAIN, Triples, errors
+from hailmap.features.situation import RecentPickups, Situation
 from hailmap.learning.build import fit, read_city
+from hailmap.models.baselines.online import BusiestOnline
 from hailmap.models.metrics import ranks
+from hailmap.models.scorer import Rows
 from hailmap.progress import silent
 from hailmap.reading.formats.write import write_table
 from hailmap.settings import Settings
@@ -143,3 +146,59 @@ def test_points_in_areas_beat_the_centres_of_a_fine_grid(small):
 def test_unknown_names_are_refused_before_any_work(options):
     with pytest.raises(hailmap.InputError, match="Unknown"):
         hailmap.evaluate("no such file", **options)
+
+
+@pytest.fixture(scope="module")
+def one_day():
+    fixes = generate(cabs=40, days=1).fixes
+    methods = "busiest,STC_DeepFM,Top-k,online_FM"
+    options = {"experiments": "methods,points", "methods": methods, "seeds": 1, "max_epochs": 1}
+    return hailmap.evaluate(fixes, **options)
+
+
+def test_the_rows_of_queries_give_the_figures_and_their_paired_differences(one_day):
+    def figure(method, metric):
+        return one_day.results.filter(method=method, metric=metric, slice="all")["value"].item()
+
+    hits = one_day.tables["area_ranks"].select(
+        pl.col("busiest", "STC_DeepFM").is_between(1, 10).mean()
+    )
+    busiest, paper = hits.row(0)
+    assert figure("busiest", "hit@10") == pytest.approx(busiest, rel=1e-4)
+    assert figure("busiest", "hit@10_vs_STC_DeepFM") == pytest.approx(busiest - paper, rel=1e-4)
+
+    misses = one_day.tables["point_misses"]
+    ours, top_k = (
+        (misses[f"{method}: in_true_area_m"] <= 50).mean()
+        for method in ("online_FM, no feed", "Top-k")
+    )
+    lead = figure("online_FM, no feed", "accuracy_in_true_area_50m_vs_Top-k_pct")
+    assert lead == pytest.approx(100 * (ours / top_k - 1), rel=1e-4)
+
+
+def test_the_page_names_its_data_its_cut_and_the_tuned_values(one_day, tmp_path):
+    one_day.save(tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    always = one_day.manifest["tuned"]["points"]["Top-k"][0]["always"]
+    assert set(one_day.results.filter(metric="hit@10")["protocol"]) == {"later hours"}
+    for words in ("city is generated", "Seeds: 0.", "Later hours of one day", f"always = {always}"):
+        assert words in page
+
+
+def test_a_cut_within_one_day_leaves_nothing_later_on_the_earlier_side(small):
+    city = read_city(small.fixes.filter(pl.col("time").dt.day() == 15), None, Settings(), silent)
+    holdout = Holdout.of_one_day(city)
+    earlier = holdout.earlier.activity
+    last_s = max(earlier.trips["end_time"].max(), earlier.searches["end_time"].max())
+    assert last_s < holdout.cut_s <= holdout.queries.time.min()
+    assert holdout.later.trips.height / city.activity.trips.height == pytest.approx(0.4, abs=0.02)
+
+
+def test_the_online_rival_lifts_only_the_pickups_before_the_query():
+    lat, lon = np.array([10.0, 10.0]), np.array([19.99, 20.01])
+    rival = BusiestOnline(np.full((48, 2), 0.5), lat, lon, 100, near_m=300, power=2, lift_power=1)
+    recent = RecentPickups(lat[[0, 0, 1]], lon[[0, 0, 1]], np.array([9000, 9500, 10_001]))
+    time, cab = np.array([[10_000]]), (np.array([[10.0]]), np.array([[20.0]]))
+    zero, now = np.zeros((1, 1), int), Situation(time, time, *cab, *cab, recent)
+    ((west, east),) = rival.score(Rows(zero, zero, np.array([[0, 1]]), zero, zero, now))
+    assert west / east == pytest.approx((2 + 1) / (0 + 1), rel=1e-3)

@@ -36,16 +36,17 @@ class BarChart:
         return round(100 * (value - min(ends)) / (max(ends) - min(ends) or 1), 1)
 
 
-def bar_panels(results: pl.DataFrame, panels: str) -> str:
+def bar_panels(results: pl.DataFrame, panels: str, title: str) -> str:
     """An image with a panel for each value of `panels`, and a bar for each method."""
     parts = results.drop_nulls("value").partition_by(panels, as_dict=True)
-    figure = Figure((10, 1 + 0.28 * results["method"].n_unique()), layout="constrained")
-    axes = figure.subplots(1, max(len(parts), 1), squeeze=False)[0]
+    figure = Figure((10, 1.2 + 0.24 * results["method"].n_unique()), layout="constrained")
+    axes = figure.subplots(1, max(len(parts), 1), sharey=True, squeeze=False)[0]
     for axis, ((name,), part) in zip(axes, parts.items(), strict=False):
         axis.barh(part["method"], part["value"], color="#5b8fd0")
         axis.hlines(part["method"], part["low"].to_numpy(), part["high"].to_numpy(), "#1c2430")
         axis.set_title(str(name), fontsize=10)
-        axis.invert_yaxis()
+    axes[0].invert_yaxis()
+    figure.suptitle(title, fontsize=11, fontweight="bold")
     return _as_image(figure)
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
-import numpy as np
 import polars as pl
 
 from hailmap import notebook
@@ -93,24 +92,3 @@ def data_sections(summary: dict[str, Any]) -> list[Section]:
         paragraphs = [lead] if sections else [lead, *remarks(summary)]
         sections.append(Section(f"The data: {unit.lower()}", paragraphs, [Table(header, rows)]))
     return sections
-
-
-def tabulated(results: pl.DataFrame, across: str, corner: str = "", digits: int = 3) -> Table:
-    """A row for each method, and a column for each value of `across`."""
-    columns = results[across].unique(maintain_order=True).to_list()
-
-    def shown(value: float) -> str:
-        return np.format_float_positional(
-            value, digits, unique=False, fractional=False, trim="k"
-        ).rstrip(".")
-
-    cells = {
-        (row["method"], row[across]): (
-            shown(row["value"]),
-            "" if row["low"] is None else f"{shown(row['low'])} to {shown(row['high'])}",
-        )
-        for row in results.drop_nulls("value").iter_rows(named=True)
-    }
-    methods = results["method"].unique(maintain_order=True)
-    rows = [(m, [cells.get((m, column), ("", "")) for column in columns]) for m in methods]
-    return Table([corner, *map(str, columns)], rows)
