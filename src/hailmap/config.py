@@ -10,7 +10,7 @@ import tomli_w
 from hailmap.errors import InputError
 from hailmap.validation import validated
 
-INPUT_FILES = ("zones", "poi_classes", "no_pickup", "names", "stands", "streets")
+INPUT_FILES = ("zones", "poi_classes", "no_pickup", "names", "stands", "streets", "context")
 PATHS = (*INPUT_FILES, "temp_dir")
 """Settings that name a file. In a config file, a relative path starts at that file's folder."""
 SERVICE_PATHS = ("trial", "log")

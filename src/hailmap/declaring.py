@@ -18,6 +18,7 @@ def _setting(
     within: tuple[float, float] | None = None,
     parse: Callable[[Any], Any] | None = None,
     wanted: str | None = None,
+    compare: bool = True,
 ) -> Any:
     """Declare a setting.
 
@@ -28,9 +29,10 @@ def _setting(
         within: The lowest and highest number allowed.
         parse: Converts what users write, before the type is checked.
         wanted: What an error message asks for, where the type's name would not do.
+        compare: Whether it counts when settings are compared or hashed, as a frame cannot.
     """
     facts = {"heading": heading, "about": about, "within": within, "parse": parse, "wanted": wanted}
-    return field(default=default, metadata=facts)
+    return field(default=default, metadata=facts, compare=compare)
 
 
 def section(heading: str) -> Callable[..., Any]:

@@ -13,3 +13,4 @@ AREAS = 150_000
 QUERIES, ANSWERS = 5_000_000, 25_000_000
 """In one file or frame. Answers are queries times `top`."""
 TABLE_CELLS = 1_000_000_000
+CONTEXT_CELLS = 5_000_000

@@ -52,6 +52,13 @@ def _items(given: Any) -> tuple[str, ...]:
     return tuple(filter(None, (str(item).strip() for item in items)))
 
 
+def _table(given: Any) -> Any:
+    """A path as text. A data frame stays as it is."""
+    if isinstance(given, int | float | dict):
+        raise ValueError("no table")
+    return os.fspath(given) if isinstance(given, os.PathLike) else given
+
+
 def _tariff(given: Any) -> Tariff:
     base, per_km, per_min = map(float, _items(given))
     if not (min(base, per_km, per_min) >= 0 and 0 < base + per_km + per_min < math.inf):
@@ -211,6 +218,18 @@ class NoPickup(Polygons):
     no_pickup: File = local(None, "A vector file of zones where pick-ups are forbidden.")
 
 
+class WithContext(Options):
+    """What else is known of each time, such as rain or an event."""
+
+    context: Converted[Any, Any] = local(
+        None,
+        "A table of rain, events or the like, by time and perhaps by place.",
+        parse=_table,
+        wanted="a file or a data frame",
+        compare=False,
+    )
+
+
 class Holidays(Options):
     """Which days are days off."""
 
@@ -219,7 +238,7 @@ class Holidays(Options):
     )
 
 
-class Learning(Holidays, NoPickup, AreaSize, Classing):
+class Learning(WithContext, Holidays, NoPickup, AreaSize, Classing):
     """How the model is built."""
 
     days: int | None = training(None, "Learn from only the last so many days.", (1, 10_000))
@@ -373,11 +392,15 @@ class Asking(Options):
         return super().of(options)
 
 
-class AskingMany(Asking, Format):
+class AskingOne(Asking, WithContext):
+    """What one cab asks the library for. No request to the service can name a file."""
+
+
+class AskingMany(AskingOne, Format):
     """What a file of queries asks for, and how to read it."""
 
 
-class Serving(NoPickup):
+class Serving(WithContext, NoPickup):
     """How the service runs."""
 
     host: str = serving("127.0.0.1", "The address to bind to. Any but loopback needs an API key.")

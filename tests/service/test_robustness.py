@@ -14,7 +14,7 @@ import uvicorn
 
 from hailmap.demo.city import CENTRE
 from hailmap.service import app, reload
-from hailmap.settings import Asking, NoPickup, Serving
+from hailmap.settings import Asking, Serving
 
 URL = "/v1/recommendations"
 HERE = {"lat": CENTRE[0], "lon": CENTRE[1]}
@@ -84,7 +84,7 @@ def test_a_replaced_model_is_freed_without_the_garbage_collector(model, tmp_path
         return loaded
 
     model.save(path)
-    reload.ServedModel(path, NoPickup())  # Loading the compiled planner leaves cycles behind, once.
+    reload.ServedModel(path, Serving())  # Loading the compiled planner leaves cycles behind, once.
     monkeypatch.setattr(reload, "load", noting_load)
     server = uvicorn.Server(
         uvicorn.Config(app.create_app(path, Serving()), ws="none", log_config=None)

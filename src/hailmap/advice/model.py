@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -18,12 +19,13 @@ from hailmap.advice.parts import ModelParts
 from hailmap.advice.respond import Answers, ModelPolicy
 from hailmap.advice.summary import summary, summary_lines
 from hailmap.errors import InputError
+from hailmap.features.context import Context
 from hailmap.fleet.queries import Queries
 from hailmap.fleet.state import FleetState
 from hailmap.geo.datums import to_wgs84
 from hailmap.models.user_scorers import ScorerNames, import_scorers
 from hailmap.planning.policy import Policy
-from hailmap.settings import Asking, AskingMany, Datum, NoPickup
+from hailmap.settings import Asking, AskingMany, AskingOne, Datum, NoPickup
 from hailmap.signatures import on_cab, on_queries
 
 if TYPE_CHECKING:
@@ -44,7 +46,7 @@ class Query(NamedTuple):
 class Model(ModelParts):
     """Tells vacant cabs where to go. `hailmap.build` makes one, and `hailmap.load` opens one."""
 
-    @on_cab(Asking)
+    @on_cab(AskingOne)
     def recommend(
         self,
         lat: float,
@@ -64,8 +66,10 @@ class Model(ModelParts):
         Raises:
             InputError: The position is off the globe, or the time or an option is unreadable.
         """
-        asking = Asking.of(options)
-        return self.advise([self.checked_query(lat, lon, time, driver)], asking, self.fleet)[0]
+        asking = AskingOne.of(options)
+        return self._given(asking).advise(
+            [self.checked_query(lat, lon, time, driver)], asking, self.fleet
+        )[0]
 
     @on_queries(AskingMany)
     def recommend_many(self, queries: "Input", **options: Any) -> "pl.DataFrame":
@@ -81,7 +85,7 @@ class Model(ModelParts):
 
         asking = AskingMany.of(options)
         asked = table_queries(queries, self.clock.timezone, asking)
-        return as_table(*self._answer(asked, asking, self.fleet, routes=False))
+        return as_table(*self._given(asking)._answer(asked, asking, self.fleet, routes=False))
 
     def observe(self, fixes: Any, datum: Datum = "wgs84") -> dict[str, int]:
         """Tell this model where the fleet's cabs are, so that its next advice allows for them.
@@ -121,6 +125,29 @@ class Model(ModelParts):
 
         rules = NoPickup(polygon_datum=datum)  # This checks the datum's name.
         return save_load.identified(forbid(self, zones, rules.polygon_datum))
+
+    def with_context(self, context: "Input") -> Self:
+        """The same model, advising for the conditions in a table. It shares the fleet state.
+
+        Args:
+            context: A file or frame with the columns that the model was built with.
+
+        Raises:
+            InputError: The model was built without context, or the table does not fit it.
+        """
+        if not self.factors:
+            raise InputError(
+                "This model was built without context, so it cannot use any. Build it with "
+                "--context, or leave that out here."
+            )
+        table = self.factors.matched(Context.read(context, self.clock.timezone))
+        model = replace(self, context=table)
+        vars(model).update(fleet=self.fleet, _labels=self._labels)
+        return model
+
+    def _given(self, asking: AskingOne) -> Self:
+        """This model with the context of one call, if that has any."""
+        return self if asking.context is None else self.with_context(asking.context)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file. A reader sees the old file or the new, never half."""

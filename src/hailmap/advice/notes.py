@@ -42,6 +42,7 @@ class Note(IntFlag):
     FROM_FARES = auto()
     FROM_MINUTES = auto()
     OLD_MODEL = auto()
+    NO_CONTEXT = auto()
 
 
 TEXTS = {
@@ -67,6 +68,7 @@ TEXTS = {
     Note.FROM_MINUTES: "The score is occupied minutes an hour, as no fares or tariff were given.",
     Note.OLD_MODEL: f"Old model: its data ends over {OLD_MODEL_DAYS} days before this time. "
     "Build it again from recent days.",
+    Note.NO_CONTEXT: "Context is missing for this time, so usual conditions are assumed.",
 }
 BASIS_NOTES = {
     "tariff": Note.FROM_TARIFF,
@@ -104,6 +106,10 @@ def notes_for(
     }
     if model.waits:
         applies[Note.STAND] = (ranked.area[:, :1] == model.waits.stands.area).any(1)
+    if (factors := model.factors) and model.area_context:
+        none_given = model.context is None and bool(factors.terms)
+        missing = factors.is_missing(model.area_context, queries.time) | none_given
+        applies[Note.NO_CONTEXT] = answered & missing
     if not answered.all():
         applies |= _why_unanswered(model, queries, ~answered)
     notes = answered * _caveats(model, asking).value

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from hailmap.advice.map_info import MapInfo
 from hailmap.advice.points import Points
 from hailmap.arrays import Bools, Floats, Ints
+from hailmap.features.context import Context
+from hailmap.features.context_factors import ContextFactors
 from hailmap.features.task import ANYONE
 from hailmap.geo.areas import Areas
 from hailmap.geo.clock import Clock
@@ -57,6 +61,10 @@ class ModelParts:
     """When the last pick-up that it learned from was, in Unix seconds. Its age counts from here."""
     facts: dict[str, Any]
     """What the model was built from, and how. For people to read: no answer depends on it."""
+    factors: ContextFactors | None = None
+    """None if it was built without context."""
+    context: Context | None = None
+    """The table that queries are joined to. It is never saved."""
 
     def driver_number(self, driver: str | int | None) -> int:
         """The number by which scorers know a driver: `ANYONE` for no ID, or `UNKNOWN_DRIVER`."""
@@ -67,6 +75,20 @@ class ModelParts:
     @cached_property
     def _driver_numbers(self) -> dict[str, int]:
         return {unpadded(name): number for number, name in enumerate(self.drivers, 1)}
+
+    @cached_property
+    def area_context(self) -> Context | None:
+        """The learned columns by area, all missing if no table is given. None without `factors`."""
+        if not self.factors:
+            return None
+        return self.factors.matched(self.context or Context.empty()).over_areas(self.areas)
+
+    def demand_factor(self, time_s: int) -> Floats:
+        """By area: what the context multiplies the usual demand by at a moment."""
+        time, area = np.array([time_s]), np.arange(len(self.areas))
+        if not (self.factors and self.area_context):
+            return np.ones(len(area))
+        return self.factors.factor(self.area_context, time, self.clock.slot(time), area)
 
     @cached_property
     def is_target(self) -> Bools:
@@ -85,9 +107,10 @@ class ModelParts:
     def wait_planner(self) -> WaitPlanner:
         """For the goals `wait` and `earnings`. The model must have `waits`."""
         assert self.waits
-        return WaitPlanner(self.areas, self.is_target, self.clock, self.waits)
+        factor = self.demand_factor if self.context else None
+        return WaitPlanner(self.areas, self.is_target, self.clock, self.waits, factor)
 
     @cached_property
     def demand_ranker(self) -> DemandRanker:
         """For the goal `demand`."""
-        return DemandRanker(self.areas, self.advisable, self.clock, self.demand)
+        return DemandRanker(self.areas, self.advisable, self.clock, self.demand, self.factors)

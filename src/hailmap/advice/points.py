@@ -37,7 +37,7 @@ class Points:
         `area` has one entry, or a row of them, for each cab of the other arguments.
         """
         shape, each = area.shape, area.size // max(len(area), 1)
-        area = area.ravel()
+        area, situation = area.ravel(), situation and situation.at_points(self.lat, self.lon)
         ranked = np.where(area[:, None] < 0, -1, self.of_area[area])
         with_choice = np.flatnonzero((ranked >= 0).sum(1) > 1)
         for first in range(0, len(with_choice), BLOCK_ROWS):

@@ -112,7 +112,8 @@ class ModelPolicy:
             hired_lat, hired_lon = fleet.last_hired(cabs)
             recent = fleet.recent_pickups()
         local_s = self.model.clock.local(cabs.time)
-        return Situation(cabs.time, local_s, cabs.lat, cabs.lon, hired_lat, hired_lon, recent)
+        positions = cabs.lat, cabs.lon, hired_lat, hired_lon
+        return Situation(cabs.time, local_s, *positions, recent, self.model.area_context)
 
     def _destinations(self, ranked: RankedAreas, points: Ints) -> Destinations:
         lat, lon = self.model.points.position(points[:, 0, 0], ranked.area[:, 0], self.model.areas)

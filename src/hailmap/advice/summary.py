@@ -45,6 +45,8 @@ def size_lines(model: ModelParts) -> list[str]:
     lines = [DATA_LINE, *([POI_LINE] if "pois" in facts else []), SIZE_LINE]
     if "days_off" in facts:
         lines.append("Days off: {days_off}")
+    if "context" in facts:
+        lines.append("Context that changes demand: {context}")
     if "small_fleet" in facts:
         lines.append(SMALL_FLEET_LINE)
     return [line.format_map(facts) for line in lines]

@@ -37,8 +37,8 @@ from hailmap.cli.options import (
 from hailmap.cli.output_checks import check_file, check_folder
 from hailmap.errors import InputError
 from hailmap.settings import (
-    Asking,
     AskingMany,
+    AskingOne,
     Checking,
     Evaluating,
     Extraction,
@@ -53,7 +53,7 @@ from hailmap.settings import (
 from hailmap.validation import declared
 
 REBUILD, INTERRUPTED = 1, 130
-FOR_FILES = declared(AskingMany).keys() - declared(Asking).keys()
+FOR_FILES = declared(AskingMany).keys() - declared(AskingOne).keys()
 
 app = typer.Typer(
     help="Tells a vacant taxi where to go.",

@@ -43,10 +43,10 @@ def with_settings(*classes: type[Options]) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def run(context: typer.Context, **values: Any) -> None:
+        def run(invocation: typer.Context, **values: Any) -> None:
             options = {}
             for name in ["config", *(item.name for item in settings)]:
-                value, source = values.pop(name), context.get_parameter_source(name)
+                value, source = values.pop(name), invocation.get_parameter_source(name)
                 # A default that is typed out still overrides the config file.
                 if source and source.name != "DEFAULT":
                     options[name] = value
@@ -55,7 +55,7 @@ def with_settings(*classes: type[Options]) -> Callable[[Command], Command]:
         own = inspect.signature(command).parameters.values()
         parameters = [
             *(one.replace(kind=KEYWORD) for one in own if one.name != "options"),
-            inspect.Parameter("context", KEYWORD, annotation=typer.Context),
+            inspect.Parameter("invocation", KEYWORD, annotation=typer.Context),
             inspect.Parameter("config", KEYWORD, default=None, annotation=Config),
             *map(_option, settings),
         ]

@@ -15,6 +15,8 @@ RADIO = -1
 STREET_PER_HOUR, AIRPORT_PER_HOUR, RADIO_PER_HOUR = 300, 6, 4
 RHYTHM = np.array([6, 5, 4, 3, 3, 4, 6, 8, 9, 9, 8, 9, 9, 9, 9, 9, 9, 10, 10, 9, 8, 8, 8, 7]) / 10
 OFF_PEAK_SHARE = 0.06
+RAIN_FACTOR = 2
+"""Rain brings so many times the passengers to the streets, and none more to the hotspots."""
 DOOR_SHARES = (0.55, 0.3, 0.15)
 PATIENCE_S = (240, 600)
 LONG_PATIENCE_S = (900, 1500)
@@ -40,12 +42,15 @@ def bustle(city: Streets) -> Floats:
     return 0.1 + 0.9 * np.exp(-((abs(city.points[city.kerbs] - 400j) / DOWNTOWN_RADIUS_M) ** 2))
 
 
-def passengers(city: Streets, days: int, rng: np.random.Generator) -> dict[int, deque[Passenger]]:
-    """Everyone who will want a cab, by queue, in order of arrival."""
+def passengers(
+    city: Streets, days: int, rng: np.random.Generator, rain: Bools | None = None
+) -> dict[int, deque[Passenger]]:
+    """Everyone who will want a cab, by queue, in order of arrival. `rain` is by hour."""
     hour = np.arange(24 * days)
     rhythm, lively = RHYTHM[hour % 24], bustle(city)
+    weather = 1 if rain is None else np.where(rain, RAIN_FACTOR, 1)
     sources = [
-        (STREET_PER_HOUR * rhythm, city.kerbs, lively, PATIENCE_S, False),
+        (STREET_PER_HOUR * rhythm * weather, city.kerbs, lively, PATIENCE_S, False),
         (RADIO_PER_HOUR * rhythm, city.kerbs, 1 / lively, LONG_PATIENCE_S, True),
         (AIRPORT_PER_HOUR * rhythm, np.array([city.airport]), np.ones(1), LONG_PATIENCE_S, False),
     ]

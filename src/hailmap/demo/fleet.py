@@ -7,7 +7,7 @@ from random import Random
 
 import numpy as np
 
-from hailmap.arrays import Floats
+from hailmap.arrays import Bools, Floats
 from hailmap.demo.city import HOTSPOTS, HOUR_S
 from hailmap.demo.demand import RADIO, Passenger, at_peak, bustle, passengers
 from hailmap.demo.streets import Streets
@@ -25,9 +25,11 @@ MAX_LAPS = 5
 class World:
     """What the cabs share. Tables are lists, which Python indexes far faster than arrays."""
 
-    def __init__(self, city: Streets, days: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, city: Streets, days: int, rng: np.random.Generator, rain: Bools | None
+    ) -> None:
         self.city, self.days = city, days
-        self.queues = passengers(city, days, rng)
+        self.queues = passengers(city, days, rng, rain)
         self.drive_s, self.towards = city.drive_s.tolist(), city.towards.tolist()
         self.kerbs, self.bustle = city.kerbs.tolist(), bustle(city).cumsum().tolist()
         self.doors = [doors.tolist() for doors in city.doors]
@@ -138,9 +140,11 @@ class Cab:
         return int(self.now_s // HOUR_S) % (7 * 24)
 
 
-def simulate(city: Streets, cabs: int, days: int, rng: np.random.Generator) -> list[Floats]:
+def simulate(
+    city: Streets, cabs: int, days: int, rng: np.random.Generator, rain: Bools | None = None
+) -> list[Floats]:
     """Each cab's log, as rows of seconds from the start, node, and state on the way there."""
-    world = World(city, days, rng)
+    world = World(city, days, rng, rain)
     fleet = [Cab(number, world, int(rng.integers(2**32))) for number in range(cabs)]
     # Merging by time resumes whichever cab is furthest behind, so the first to pass gets the fare.
     for _ in heapq.merge(*(cab.work() for cab in fleet)):

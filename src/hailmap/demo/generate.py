@@ -1,11 +1,12 @@
 """Generated traces and POIs of a city that does not exist."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
 
-from hailmap.demo.city import HOTSPOTS, HOUR_S, to_degrees, to_plan
+from hailmap.demo.city import HOTSPOTS, HOUR_S, START, to_degrees, to_plan
 from hailmap.demo.demand import bustle
 from hailmap.demo.fleet import simulate
 from hailmap.demo.gps import fixes_of, trips_of
@@ -17,6 +18,7 @@ EVERYDAY_CATEGORIES = (
     "hair_salon", "laundromat", "pharmacy", "school", "atms", "parking", "community_center",
 )  # fmt: skip
 EVERYDAY_POIS, POIS_PER_HOTSPOT = 1500, 40
+SHOWER_H, RAIN_SHARE = 3, 0.3
 SETBACK_M, HOTSPOT_RADIUS_M = 30, 110
 
 
@@ -27,15 +29,22 @@ class Generated:
     fixes: pl.DataFrame
     pois: pl.DataFrame
     trips: pl.DataFrame
+    weather: pl.DataFrame | None = None
+    """With planted rain: `time` and `rain`, for each hour."""
 
 
-def generate(seed: int = 0, cabs: int = 60, days: int = 14) -> Generated:
-    """Simulate a fleet. The streets and the level of demand do not depend on the arguments."""
+def generate(seed: int = 0, cabs: int = 60, days: int = 14, rain: bool = False) -> Generated:
+    """Simulate a fleet. The streets and the level of demand do not depend on the arguments.
+
+    With `rain`, showers at random hours bring more passengers to the streets.
+    """
     if seed < 0 or cabs < 1 or days < 1:
         raise InputError("Give the demo a seed of 0 or more, and at least one cab and one day.")
     rng, city, end_s = np.random.default_rng(seed), streets(), days * 24 * HOUR_S
+    wet = (rng.random(days * 24 // SHOWER_H) < RAIN_SHARE).repeat(SHOWER_H) if rain else None
+    hours = [START + timedelta(hours=hour) for hour in range(days * 24)]
     fixes, trips = [], []
-    for number, log in enumerate(simulate(city, cabs, days, rng), 1):
+    for number, log in enumerate(simulate(city, cabs, days, rng, wet), 1):
         driver = pl.lit(f"cab{number:02}").alias("driver")
         fixes.append(fixes_of(log, city, end_s, rng).select(driver, pl.all()))
         trips.append(trips_of(log, city, end_s).select(driver, pl.all()))
@@ -43,6 +52,7 @@ def generate(seed: int = 0, cabs: int = 60, days: int = 14) -> Generated:
         fixes=pl.concat(fixes).sort("time", maintain_order=True),
         pois=_pois(city, rng),
         trips=pl.concat(trips).sort("start_time", maintain_order=True),
+        weather=pl.DataFrame({"time": hours, "rain": wet}) if rain else None,
     )
 
 

@@ -122,7 +122,8 @@ class Holdout:
         hired = position(with_last_trips(self.searches, trips), "hired_")
         recent = RecentPickups(*position(trips, "start_"), trips["start_time"].to_numpy())
         local_s = self.later.clock.local(cabs.time)
-        return Situation(cabs.time, local_s, cabs.lat, cabs.lon, *hired, recent)
+        context = self.earlier.task.context
+        return Situation(cabs.time, local_s, cabs.lat, cabs.lon, *hired, recent, context)
 
     @cached_property
     def driver_numbers(self) -> Ints:

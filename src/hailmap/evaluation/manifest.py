@@ -21,11 +21,13 @@ def manifest(source: Input, pois: Input | None, settings: Extraction) -> dict[st
     """Describe a run. It names no folder or host, and so holds no password."""
     values = asdict(settings)
     del values["master"]
+    context = values.pop("context", None)
     urls, others = split_databases(source)
     databases = [{"database": database_name(url).rpartition("/")[2]} for url in urls]
     return {
         "inputs": [_fingerprint(one) for one in find_files(others)] + databases,
         "pois": [] if pois is None else [_fingerprint(one) for one in find_files(pois)],
+        "context": [] if context is None else [_fingerprint(one) for one in find_files(context)],
         "other_files": {
             key: [_fingerprint(one) for one in find_files(values[key])]
             for key in INPUT_FILES

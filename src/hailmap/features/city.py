@@ -1,6 +1,6 @@
 """A fleet's activity with its drivers and areas numbered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from hailmap.arrays import Bools, Floats, Ints
 from hailmap.errors import InputError
 from hailmap.features.activity import Activity
 from hailmap.features.cabs import DAILY_ID_S, Cabs
+from hailmap.features.context import Context
 from hailmap.features.fares import TRIP_M, TRIP_S
 from hailmap.features.movement import trip_ends
 from hailmap.features.task import ANYONE, Pickups, Places, Task
@@ -44,6 +45,7 @@ class City:
     pois: pl.DataFrame | None = None
     """lat, lon, name, category, and the number of its class as `kind`."""
     min_cabs: int = Learning.min_cabs
+    context: Context | None = None
 
     @cached_property
     def areas(self) -> Areas:
@@ -169,7 +171,9 @@ class City:
             end_slot=clock.slot(time + trip_s).astype(np.int32),
         )
         places = Places(*self.areas.centres, np.zeros(len(self.areas), int), self.poi_counts)
-        return Task(pickups, places, len(self.drivers) + 1, clock)
+        if context := self.context and self.context.over_areas(self.areas):
+            pickups = replace(pickups, context=context.at(time, pickups.place))
+        return Task(pickups, places, len(self.drivers) + 1, clock, context)
 
     def _area_or_none(self, lat: Floats, lon: Floats) -> Ints:
         """The area at each position, or -1, also where the position is unknown."""

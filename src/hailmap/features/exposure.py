@@ -65,16 +65,19 @@ class Exposure:
         return SLOT_SUMS @ self.week_table(values, np.ones(len(self.hours_by_day)))
 
 
-def exposure(activity: Activity, areas: Areas, left_out: Bools | None = None) -> Exposure:
+def exposure(
+    activity: Activity, areas: Areas, left_out: Bools | None = None, weight: Floats | None = None
+) -> Exposure:
     """Count the searches that ended in a fare, which leaves out depots, breaks and shift ends.
 
     Searches with a silence have no minutes, so their fares do not count either. Nor do the fares
-    of the searches that are `left_out`.
+    of the searches that are `left_out`. Each search's fare counts for its `weight`, or 1.
     """
-    searches = activity.searches if left_out is None else activity.searches.filter(~left_out)
+    searches = activity.searches.with_columns(fares=1 if weight is None else pl.Series(weight))
+    searches = searches if left_out is None else searches.filter(~left_out)
     searches = searches.filter(col("queue_s") == 0)
     key = areas.tiling.locate(*position(searches, "end_"))
-    fares = searches.select(key=key, time="end_time", seconds=0, left_s2=0, fares=1)
+    fares = searches.select(key=key, time="end_time", seconds=0, left_s2=0, fares="fares")
     vacant = activity.vacancy.with_columns(fares=0).select(fares.columns)
     rows = pl.concat([fares, vacant], how="vertical_relaxed", rechunk=False)
     slices = list(rows.iter_slices(SLICE_ROWS)) or [rows]

@@ -59,7 +59,10 @@ def point_task(areas: Task, cabs: Cabs, settings: Learning) -> Task:
     places = Places(at.lat, at.lon, group=at.place, pois=np.zeros((len(at), 1)))
     unknown = np.broadcast_to(np.int32(-1), len(point))
     pickups = replace(pickups, place=point, origin=unknown, end_place=unknown)
-    return Task(pickups.where(point >= 0), places, areas.drivers, areas.clock)
+    pickups = pickups.where(point >= 0)
+    if context := areas.context and areas.context.over_points(places.lat, places.lon):
+        pickups = replace(pickups, context=context.at(pickups.time, pickups.place))
+    return Task(pickups, places, areas.drivers, areas.clock, context)
 
 
 def _nearest(xyz: Floats, medoids: Ints, radius_m: float) -> tuple[Ints, Floats]:

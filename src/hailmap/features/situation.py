@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hailmap.arrays import Bools, Floats, Ints
+from hailmap.features.context import Context
 
 RECENT_S = 3600
 """How far back the recent pick-ups reach."""
@@ -67,11 +68,17 @@ class Situation(NamedTuple):
     """Where its last trip began, or NaN."""
     recent: RecentPickups | None
     """None without a feed."""
+    context: Context | None = None
+    """The table of context, looked up by the places that are scored."""
+
+    def at_points(self, lat: Floats, lon: Floats) -> "Situation":
+        """The same, for scoring these points rather than areas."""
+        return self._replace(context=self.context.over_points(lat, lon)) if self.context else self
 
     def where(self, cabs: Ints | Bools) -> "Situation":
         """Select some of the cabs."""
-        return Situation._make([*(values[cabs] for values in self[:-1]), self.recent])
+        return Situation._make([*(values[cabs] for values in self[:-2]), *self[-2:]])
 
     def column(self, cabs: Ints | Bools) -> "Situation":
         """Some of the cabs, as arrays of cabs x 1 that broadcast against their candidates."""
-        return Situation._make([*(values[cabs, None] for values in self[:-1]), self.recent])
+        return Situation._make([*(values[cabs, None] for values in self[:-2]), *self[-2:]])

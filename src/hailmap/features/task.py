@@ -1,11 +1,12 @@
 """What a scorer learns from: pick-ups, and the places that they were chosen among."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Self
 
 import numpy as np
 
 from hailmap.arrays import Bools, Floats, Ints
+from hailmap.features.context import Context, Values
 from hailmap.features.situation import RecentPickups, Situation
 from hailmap.geo.clock import Clock
 from hailmap.geo.distance import east_of
@@ -43,12 +44,16 @@ class Pickups:
     end_place: Ints
     end_slot: Ints
     """Where and when the trip ended. An unknown position is NaN, and its place -1."""
+    context: Values = field(default_factory=dict)
+    """By column of `--context`: its value at the pick-up. Missing is NaN, or for words empty."""
 
     def __len__(self) -> int:
         return len(self.place)
 
     def where(self, chosen: Bools | Ints) -> Self:
-        return replace(self, **{f.name: getattr(self, f.name)[chosen] for f in fields(self)})
+        names = (one.name for one in fields(self) if one.name != "context")
+        context = {name: values[chosen] for name, values in self.context.items()}
+        return replace(self, context=context, **{n: getattr(self, n)[chosen] for n in names})
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,7 @@ class Task:
     drivers: int
     """How many driver numbers there are, `ANYONE` included."""
     clock: Clock
+    context: Context | None = None
 
     def split(self) -> tuple[Self, Self]:
         """Earlier days to learn from, and later ones to validate on."""
@@ -100,7 +106,7 @@ class Task:
         time = np.where(some.from_s < 0, some.time, some.from_s)
         positions = some.from_lat, some.from_lon, some.hired_lat, some.hired_lon
         feed = RecentPickups(self.pickups.lat, self.pickups.lon, self.pickups.time)
-        return Situation(time, self.clock.local(time), *positions, feed).column(
+        return Situation(time, self.clock.local(time), *positions, feed, self.context).column(
             np.arange(len(some))
         )
 

@@ -18,6 +18,8 @@ from hailmap.config import PATHS
 from hailmap.errors import InputError
 from hailmap.features.activity import Detail, read_activity
 from hailmap.features.city import City
+from hailmap.features.context import Context
+from hailmap.features.context_factors import ContextFactors
 from hailmap.features.exposure import exposure
 from hailmap.features.points import point_task
 from hailmap.features.prepared_days import is_prepared, read_prepared
@@ -25,6 +27,7 @@ from hailmap.geo.areas import Areas
 from hailmap.geo.holidays import days_off_in_words
 from hailmap.geo.shapes import read_polygons
 from hailmap.geo.slots import SLOTS, slot_sums
+from hailmap.learning.context import learn_factors
 from hailmap.learning.map_info import learn_map_info
 from hailmap.learning.place_names import named_polygons
 from hailmap.learning.stands import DeclaredStand, entrance_areas, read_stands
@@ -90,6 +93,8 @@ def read_city(
         read_stands(settings.stands, settings.polygon_datum)
     if settings.no_pickup:
         read_polygons(settings.no_pickup)
+    if settings.context is not None:
+        Context.read(settings.context, "Etc/UTC")
     places = None if pois is None else classified(read_pois(pois, settings), settings.poi_classes)
     if not is_prepared(source):
         activity = read_activity(source, settings, progress, detail)
@@ -99,7 +104,9 @@ def read_city(
         )
     else:
         activity = read_prepared(source, settings)
-    return City(activity, places, settings.min_cabs)
+    zone = activity.clock.timezone
+    context = None if settings.context is None else Context.read(settings.context, zone)
+    return City(activity, places, settings.min_cabs, context)
 
 
 def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
@@ -108,6 +115,7 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
     # Misplaced stands and streets are refused before the training.
     stand_areas = entrance_areas(city, declared)
     plan = _street_plan(city, settings)
+    factors = learn_factors(city, settings)
     leaving = Event()
 
     def report(stage: str, done: float, total: float) -> None:
@@ -120,11 +128,17 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
         demand = pool.submit(fit_demand, city, settings, report)
         points = pool.submit(fit_points, city, settings, report)
         waits = pool.submit(
-            learn_waits, city, settings, declared, demand.result, named(report, "Learning waits")
+            learn_waits,
+            city,
+            settings,
+            declared,
+            demand.result,
+            named(report, "Learning waits"),
+            factors,
         )
         lat, lon = np.array([(stand.lat, stand.lon) for stand in declared]).reshape(-1, 2).T
         scorer, stops = demand.result(), points.result().with_entrances(stand_areas, lat, lon)
-        model = assembled(city, settings, scorer, stops, waits.result(), plan)
+        model = assembled(city, settings, scorer, stops, waits.result(), plan, factors)
     finally:
         leaving.set()
         pool.shutdown(wait=False, cancel_futures=True)
@@ -173,9 +187,13 @@ def assembled(
     points: Points,
     waits: WaitTables | None = None,
     plan: StreetPlan | None = None,
+    factors: ContextFactors | None = None,
 ) -> Model:
     """Put the learned parts of a model together."""
-    counts = count(city)
+    counts, facts = count(city), _facts(city, settings)
+    if factors := factors or learn_factors(city, settings):
+        useful = dict.fromkeys(term.column for term in factors.terms.values())
+        facts["context"] = ", ".join(useful) or "none"
     model = Model(
         id="",
         areas=city.areas,
@@ -189,7 +207,9 @@ def assembled(
         map_info=learn_map_info(city, points, plan, settings),
         inferred="stay" in city.activity.tally.evidence,
         last_pickup_s=int(city.task.pickups.time.max()),
-        facts=_facts(city, settings),
+        facts=facts,
+        factors=factors,
+        context=city.context,
     )
     return identified(model)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from hailmap.arrays import Floats
 from hailmap.features.city import City
+from hailmap.features.context_factors import ContextFactors
 from hailmap.features.exposure import Exposure, exposure
 from hailmap.features.fares import by_origin, takings
 from hailmap.features.pooling import SMOOTH, Pools, Stages
@@ -20,6 +21,7 @@ from hailmap.models.scorer import Rows, Scorer
 from hailmap.planning.outlook import market_factor, usual_chance
 from hailmap.planning.tables import Constants, WaitTables, reach_m
 from hailmap.progress import Progress
+from hailmap.reading.parse.positions import position
 from hailmap.settings import Learning
 
 MIN_SEARCHES = 50
@@ -39,6 +41,7 @@ def learn_waits(
     declared: list[DeclaredStand],
     scorer: Callable[[], Scorer],
     progress: Progress,
+    factors: ContextFactors | None = None,
 ) -> WaitTables | None:
     """The tables, or None if the data shows too few searches.
 
@@ -48,11 +51,12 @@ def learn_waits(
         declared: The user's stands.
         scorer: Waits for the fitted scorer of areas, and returns it.
         progress: Called as the network trains.
+        factors: Those of the context. The forecast is then one of usual conditions.
     """
     if city.activity.searches.height < MIN_SEARCHES:
         return None
     stands, at_stand = learn_stands(city, declared)
-    rows = exposure(city.activity, city.areas, at_stand)
+    rows = exposure(city.activity, city.areas, at_stand, _usual_fares(city, factors))
     if rows.fares.sum() < MIN_SEARCHES or not rows.minutes.any():
         return None
     history = History(rows, Pools.of(*city.areas.centres))
@@ -85,6 +89,15 @@ def learn_waits(
         stands=stands,
         tracked=city.activity.tracked,
     )
+
+
+def _usual_fares(city: City, factors: ContextFactors | None) -> Floats | None:
+    """What each search's fare counts for in usual conditions: 1 over its context's factor."""
+    if not (factors and factors.terms and city.task.context):
+        return None
+    searches = city.activity.searches
+    time, area = searches["end_time"].to_numpy(), city.areas.at(*position(searches, "end_"))
+    return 1 / factors.factor(city.task.context, time, city.activity.clock.slot(time), area)
 
 
 def _scorer_forecast(scorer: Scorer, pooled: Pooled) -> Floats:

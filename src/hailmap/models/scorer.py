@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol, Self, runtime_checkable
 import numpy as np
 
 from hailmap.arrays import Bools, Floats, Ints
+from hailmap.features.context import Values
 from hailmap.features.situation import Situation
 from hailmap.features.task import Task
 from hailmap.progress import Progress
@@ -28,6 +29,12 @@ class Rows(NamedTuple):
     def time(self) -> Ints:
         """When each cab asks, in Unix seconds, or -1 where none does."""
         return np.full(np.shape(self.slot), -1) if self.situation is None else self.situation.time
+
+    @property
+    def context(self) -> Values:
+        """By column of `--context`: its value in each row. Empty where no cab asks."""
+        table = self.situation.context if self.situation else None
+        return table.at(self.time, self.place) if table else {}
 
 
 class Scorer(Protocol):

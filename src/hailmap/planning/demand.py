@@ -3,6 +3,7 @@
 import numpy as np
 
 from hailmap.arrays import Bools, Floats, Ints
+from hailmap.features.context_factors import ContextFactors
 from hailmap.features.situation import Situation
 from hailmap.fleet.queries import Queries
 from hailmap.fleet.state import FleetState
@@ -20,8 +21,15 @@ SPREAD_AMONG = 100
 class DemandRanker:
     """Ranks areas for the goal `demand`."""
 
-    def __init__(self, areas: Areas, advisable: Bools, clock: Clock, scorer: Scorer) -> None:
-        self.areas, self.clock, self.scorer = areas, clock, scorer
+    def __init__(
+        self,
+        areas: Areas,
+        advisable: Bools,
+        clock: Clock,
+        scorer: Scorer,
+        factors: ContextFactors | None = None,
+    ) -> None:
+        self.areas, self.clock, self.scorer, self.factors = areas, clock, scorer, factors
         self.surroundings = Surroundings(areas, advisable)
 
     def rank(
@@ -51,8 +59,11 @@ class DemandRanker:
             origin = np.array([[reach.origin]])
             place, now = reach.near[None], situation.column(rows)
             asked = Rows(driver[rows, None], slot[rows, None], place, origin, metres, now)
+            score = self.scorer.score(asked)
+            if self.factors and now.context:
+                score = score * self.factors.on_scores(now.context, now.time, asked.slot, place)
             # The tiny term keeps an area in reach apart from one beyond it, even with no score.
-            score = np.where(metres <= radius_m, self.scorer.score(asked) + 1e-30, 0)
+            score = np.where(metres <= radius_m, score + 1e-30, 0)
             best = np.argsort(-score.astype(np.float32))[:, :top]
             best_score = np.take_along_axis(score, best, 1)
             ranks = slice(best.shape[1])

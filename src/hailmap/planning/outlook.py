@@ -49,11 +49,16 @@ class UsualHour(NamedTuple):
 
 
 def usual_steps(
-    tables: WaitTables, near: Neighbours, is_target: Bools, clock: Clock
+    tables: WaitTables,
+    near: Neighbours,
+    is_target: Bools,
+    clock: Clock,
+    demand_factor: Callable[[int], Floats] | None = None,
 ) -> Callable[[int, bool], UsualHour]:
     """A function from a step of `STEP_S`, and whether the goal is earnings, to its usual state.
 
-    It keeps as many hours as fit in `CACHE_BYTES`.
+    It keeps as many hours as fit in `CACHE_BYTES`. `demand_factor` gives the context's factor on
+    each area at a moment.
     """
     hour_bytes = 8 * len(UsualHour._fields) * len(is_target)
     keep = lru_cache(max(CACHE_BYTES // hour_bytes, 4))
@@ -65,18 +70,27 @@ def usual_steps(
         before_s = int((step + 1.5) * STEP_S - HOUR_S / 2)
         moments = np.array([before_s, before_s + HOUR_S])
         share = clock.local(moments)[0] % HOUR_S / HOUR_S
-        before, after = (hour(one, earnings) for one in clock.week_hour(moments).tolist())
+        # As bytes, so that steps with the same factors share their hours.
+        factor = demand_factor(before_s + HOUR_S // 2).tobytes() if demand_factor else None
+        before, after = (hour(one, earnings, factor) for one in clock.week_hour(moments).tolist())
         return UsualHour(*((1 - share) * a + share * b for a, b in zip(before, after, strict=True)))
 
     return usual_step
 
 
 def usual_hour(
-    tables: WaitTables, near: Neighbours, is_target: Bools, week_hour: int, earnings: bool
+    tables: WaitTables,
+    near: Neighbours,
+    is_target: Bools,
+    week_hour: int,
+    earnings: bool,
+    factor: bytes | None = None,
 ) -> UsualHour:
     """Work out an hour's state for a goal. Under `wait`, no fare has a gain."""
     slot, stands = SLOT_OF_WEEK_HOUR[week_hour], tables.stands
     demand = tables.demand[week_hour].astype(float) * (tables.constants.market_factor or 1)
+    if factor:
+        demand *= np.frombuffer(factor)
     others = near.sums(tables.vacant[week_hour])
     gain_min = tables.gain_min[slot].astype(float) * earnings
     queue_min, min_a_cab = np.zeros((2, len(demand)))

@@ -3,7 +3,7 @@
 This file gathers what the search in `wait_search.py` needs, and turns its plans into ranks.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -51,7 +51,14 @@ KeptNowcasts = dict[bool, tuple[int, UsualHour]]
 class WaitPlanner:
     """Ranks areas for the goals `wait` and `earnings`, and gives the waits of any others."""
 
-    def __init__(self, areas: Areas, is_target: Bools, clock: Clock, tables: WaitTables) -> None:
+    def __init__(
+        self,
+        areas: Areas,
+        is_target: Bools,
+        clock: Clock,
+        tables: WaitTables,
+        demand_factor: Callable[[int], Floats] | None = None,
+    ) -> None:
         self.areas, self.clock = areas, clock
         self.plane = Plane(*areas.circle[:2])
         roads, stands = tables.roads, tables.stands
@@ -59,7 +66,7 @@ class WaitPlanner:
         factor = tables.constants.market_factor or market_factor(tables.demand, tables.vacant, near)
         constants = tables.constants._replace(market_factor=factor)
         self.tables = tables = replace(tables, constants=constants)
-        self.usual_step = usual_steps(tables, near, is_target, clock)
+        self.usual_step = usual_steps(tables, near, is_target, clock, demand_factor)
         queue_range = np.zeros((len(areas), 2))
         queue_range[stands.area] = stands.range
         self.network = Network(

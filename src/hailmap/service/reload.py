@@ -12,7 +12,7 @@ from hailmap.errors import InputError
 from hailmap.fleet.state import FleetState
 from hailmap.planning.compiled import INTERPRETED_WORK
 from hailmap.service import metrics
-from hailmap.settings import Asking, NoPickup
+from hailmap.settings import Asking, Serving
 
 POLL_S = 0.25
 log = logging.getLogger("uvicorn.error")
@@ -31,11 +31,12 @@ def age_s(model: Model) -> int:
 
 
 class ServedModel:
-    """Holds the current `model`, and replaces it when its file changes."""
+    """Holds the current `model`, and replaces it when its file or the context's changes."""
 
-    def __init__(self, path: Path, rules: NoPickup) -> None:
+    def __init__(self, path: Path, rules: Serving) -> None:
         self._path, self._rules = path, rules
-        self._seen = self._file_version()
+        self._context = None if rules.context is None else Path(rules.context)
+        self._seen = self._versions()
         self.model = self._load()
         self.stale = False
         """Whether the file has changed to one that could not be loaded."""
@@ -43,7 +44,7 @@ class ServedModel:
     def watch(self, stop: Event) -> None:
         """Reload after each change until `stop` is set. If that fails, keep the old model."""
         while not stop.wait(POLL_S):
-            if (version := self._file_version()) == self._seen:
+            if (version := self._versions()) == self._seen:
                 continue
             self._seen = version
             try:
@@ -55,10 +56,14 @@ class ServedModel:
             metrics.RELOADS.labels("failed" if self.stale else "ok").inc()
             metrics.STALE.set(self.stale)
 
-    def _file_version(self) -> tuple[int, ...] | None:
+    def _versions(self) -> list[tuple[int, ...] | None]:
+        return [self._file_version(path) for path in (self._path, self._context) if path]
+
+    @staticmethod
+    def _file_version(path: Path) -> tuple[int, ...] | None:
         """Values that change whenever the file does, or None if it is gone."""
         try:
-            status = self._path.stat()
+            status = path.stat()
         except OSError:
             return None
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
@@ -67,6 +72,8 @@ class ServedModel:
         model = load(self._path)
         if self._rules.no_pickup:
             model = model.forbidding(self._rules.no_pickup, self._rules.polygon_datum)
+        if self._context:
+            model = model.with_context(self._context)
         # The first answers fill caches and compile the planner, which no request should wait for.
         lat, lon = busiest_position(model)
         queries = [model.query(lat, lon, None, None)] * (INTERPRETED_WORK + 1)

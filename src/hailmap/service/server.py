@@ -37,6 +37,8 @@ def serve(model: str | os.PathLike[str], *, scorer: ScorerNames = None, **option
     """
     settings = _with_keys(Serving.of(options))
     settings = replace(settings, state=checked_state_url(settings))
+    if not isinstance(settings.context, str | None):
+        raise InputError("The service follows a file of context. Save the frame, and name that.")
     check_free(settings.host, settings.port)
     import_scorers(scorer)
     # A fault in the model, trial or log is reported once and here, rather than by every worker.

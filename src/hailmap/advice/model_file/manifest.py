@@ -140,3 +140,5 @@ class Manifest(Entry):
     inferred: bool
     last_pickup_s: int
     facts: dict[str, Any]
+    context: ScorerTree | None = None
+    """Left out by a model without context, which earlier releases can then open."""

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from safetensors import SafetensorError
 
@@ -31,12 +31,12 @@ DAMAGE = (SafetensorError, ValueError, LookupError, TypeError, AttributeError, R
 
 def save(model: ModelParts, path: str | os.PathLike[str]) -> None:
     """Write a model file of the present format."""
-    container.write(path, VERSION, _manifest(model).model_dump())
+    container.write(path, VERSION, _content(model))
 
 
 def identified(model: M) -> M:
     """The same model, with an ID that is made from its content."""
-    content = _manifest(model).model_dump(exclude={"id"})
+    content = _content(model, "id")
     return replace(model, id=container.checksum(content)[:16])
 
 
@@ -66,6 +66,11 @@ def load(path: str | os.PathLike[str], kind: type[M]) -> M:
     )
 
 
+def _content(model: ModelParts, *left_out: str) -> dict[str, Any]:
+    unused = () if model.factors else ("context",)
+    return _manifest(model).model_dump(exclude={*left_out, *unused})
+
+
 def _manifest(model: ModelParts) -> Manifest:
     clock, counts, points = model.clock, model.counts, model.points
     return Manifest(
@@ -92,6 +97,7 @@ def _manifest(model: ModelParts) -> Manifest:
         inferred=model.inferred,
         last_pickup_s=model.last_pickup_s,
         facts=model.facts,
+        context=to_tree(model.factors, "context"),
     )
 
 
@@ -111,6 +117,7 @@ def _model(stored: Manifest, kind: type[M]) -> M:
         inferred=stored.inferred,
         last_pickup_s=stored.last_pickup_s,
         facts=stored.facts,
+        factors=from_tree(stored.context),
     )
 
 

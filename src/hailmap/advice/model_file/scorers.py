@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 
 from hailmap.errors import InputError
+from hailmap.features.context_factors import ContextFactors, Term
 from hailmap.models.deepfm.network import Code, Network
 from hailmap.models.deepfm.online_fields import OnlineFields
 from hailmap.models.registry import BUILT_IN, SCORERS
 
 SCORER_PARTS: dict[str, type] = {
+    "context/factors": ContextFactors,
+    "context/term": Term,
     "deepfm/network": Network,
     "deepfm/code": Code,
     "deepfm/online": OnlineFields,

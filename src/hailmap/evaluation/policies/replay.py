@@ -73,6 +73,8 @@ def replay(
     own = dict(policies or {})
     check_policies(own)
     model = load(model) if isinstance(model, str | os.PathLike) else model
+    if model and settings.context is not None:
+        model = model.with_context(settings.context)
     city = read_city(source, pois, settings, progress, Detail.PATHS)
     holdout = _split(city, model, settings)
     arena = Arena.of(holdout, settings.tariff)
