@@ -75,8 +75,10 @@ def test_a_planted_factor_is_recovered_where_it_was_planted(city, rainy):
     planted = with_table(city, rainy.weather.with_columns(sky=sky), trips=trips)
     terms = learn_factors(planted, Settings()).terms.values()
     slope = sum(t.slope * (1 if t.word == "snow" else -1) for t in terms if t.column == "sky")
-    assert np.exp(np.median(slope[pickups.place[east]])) == pytest.approx(3, rel=0.25)
-    assert np.exp(np.median(slope[pickups.place[~east]])) == pytest.approx(1, abs=0.25)
+    # Neighbours are pooled, which blurs the border, so the outer quarters are compared.
+    quarters = np.array_split(np.exp(slope[pickups.place[np.argsort(pickups.lon)]]), 4)
+    assert np.median(quarters[-1]) == pytest.approx(3, rel=0.2)
+    assert np.median(quarters[0]) == pytest.approx(1, rel=0.2)
 
 
 def test_noise_and_the_hour_of_the_day_are_not_learned(city, rainy):
@@ -117,8 +119,8 @@ def test_an_event_draws_cabs_only_while_it_holds(city):
         return distance_m(first.lat, first.lon, MARKET.lat, MARKET.lon)
 
     for goal in ("wait", "demand"):
-        assert metres_from_event(NOON, goal) < 500
-        assert metres_from_event(NOON + timedelta(days=1), goal) > 500
+        assert metres_from_event(NOON, goal) < 400
+        assert metres_from_event(NOON + timedelta(days=1), goal) > 800
 
 
 def test_a_file_keeps_the_factors_and_a_query_without_context_gets_a_note(rain_model, tmp_path):

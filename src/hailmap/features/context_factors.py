@@ -8,7 +8,7 @@ from hailmap.arrays import Bools, Floats, Ints
 from hailmap.errors import InputError
 from hailmap.features.context import Context, is_known, is_words
 
-LARGEST_FACTOR = 20
+LARGEST_FACTOR = 200
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,10 @@ class ContextFactors:
     """The columns for the whole city without which an answer gets a note."""
     terms: dict[str, Term]
     in_scores: Floats | None
-    """Slots x areas: the mean factor of the history, which the scorer of areas already holds.
-    None where that scorer is left to use the context itself."""
+    """Slots x areas: the mean factor of the history, which a scorer of areas already holds.
+    None without terms."""
+    scales_scores: bool
+    """False where that scorer is left to use the context itself."""
 
     def factor(self, context: Context, time: Ints, slot: Ints, area: Ints) -> Floats:
         """Demand over that of usual conditions. The arguments broadcast together."""
@@ -61,7 +63,7 @@ class ContextFactors:
 
     def on_scores(self, context: Context, time: Ints, slot: Ints, area: Ints) -> Floats | float:
         """What to multiply the scores of areas by."""
-        if self.in_scores is None:
+        if self.in_scores is None or not self.scales_scores:
             return 1.0
         return self.factor(context, time, slot, area) / self.in_scores[slot, area]
 

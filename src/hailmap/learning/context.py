@@ -26,6 +26,8 @@ CLEAR = 3.0
 """A slope is kept only beyond so many standard errors."""
 MOST_WORDS, KNOTS, NEWTON_STEPS = 12, 9, 12
 PLACE_PRIORS = (300, 100, 30, 10)
+EVENT_PRIOR = 5
+"""An area's own slope in events counts half once so many pick-ups stand behind it."""
 CLEAR_PLACE_GAIN = 4.0
 """The log-likelihood that slopes by area must gain on the validation days."""
 
@@ -43,8 +45,9 @@ class Cells:
 
     def where(self, chosen: Bools) -> "Cells":
         slot = None if self.slot is None else self.slot[chosen]
-        arrays = (self.time, self.later, self.seen, self.expected)
-        return Cells(*(values[chosen] for values in arrays), slot=slot)  # type: ignore[misc]
+        return Cells(
+            self.time[chosen], self.later[chosen], self.seen[chosen], self.expected[chosen], slot
+        )
 
     def with_term(self, log_factor: Floats) -> Self:
         expected = self.expected * np.exp(log_factor)
@@ -70,9 +73,13 @@ class Cells:
     def is_borne_out(self, level: Floats) -> bool:
         """Whether the slope of the earlier days does not make the validation days less likely."""
         slope, _ = self.where(~self.later).slope(level[~self.later])
-        before, after = (self.with_term(x * level).where(self.later) for x in (0, slope))
+        return self.later_gain(slope * level) > -1
+
+    def later_gain(self, log_factor: Floats) -> float:
+        """The log-likelihood that a further factor gains on the validation days."""
+        before, after = (self.with_term(x * log_factor).where(self.later) for x in (0, 1))
         gain = before.seen @ np.log((after.expected + 1e-9) / (before.expected + 1e-9))
-        return bool(gain - (after.expected - before.expected).sum() > -1)
+        return float(gain - (after.expected - before.expected).sum())
 
 
 def learn_factors(city: City, settings: Learning) -> ContextFactors | None:
@@ -98,8 +105,9 @@ def learn_factors(city: City, settings: Learning) -> ContextFactors | None:
         needed=[name for name in of_city if name in useful or not for_scores],
         terms={str(number): term for number, term in enumerate(terms)},
         in_scores=None,
+        scales_scores=for_scores,
     )
-    if not (for_scores and terms):
+    if not terms:
         return factors
     factor = factors.factor(context, pickups.time, pickups.slot, pickups.place)
     seen, usual = (
@@ -120,7 +128,8 @@ def _steps(task: Task) -> Cells:
 
 def _city_terms(task: Task, context: Context, steps: Cells) -> tuple[list[Term], Cells]:
     """The useful terms of the rows for the whole city, and the steps as those explain them."""
-    slot, candidates = task.clock.slot(steps.time), []
+    slot = task.clock.slot(steps.time)
+    candidates: list[tuple[Term, Floats]] = []
     for name in context.values:
         values = context.cells(name, context.city_rows(name, steps.time))
         for term in _candidates(name, values, len(task.places), of_place=False):
@@ -165,7 +174,27 @@ def _place_terms(task: Task, context: Context, steps: Cells) -> list[Term]:
         values = context.cells(name, rows)
         for term in _candidates(name, values, areas, of_place=True):
             candidates.append((term, np.nan_to_num(term.level(values))))
-    return _chosen(candidates, cells)[0]
+    terms, cells = _chosen(candidates, cells)
+    if terms:
+        first = terms[0]
+        values = context.cells(first.column, context.place_rows(cells.time, area)[first.column])
+        terms[0] = _within_places(first, np.nan_to_num(first.level(values)), area, cells)
+    return terms
+
+
+def _within_places(term: Term, level: Floats, area: Ints, cells: Cells) -> Term:
+    """Let the slope differ between the areas of events, as a crowd leaves by a few doors."""
+
+    def slopes(weight: Floats) -> Floats:
+        seen, expected = (
+            np.bincount(area, weight * pickups, len(term.slope)) + EVENT_PRIOR
+            for pickups in (cells.seen, cells.expected)
+        )
+        return np.log(seen / expected)
+
+    if cells.later_gain(slopes(level * ~cells.later)[area] * level) < CLEAR_PLACE_GAIN:
+        return term
+    return replace(term, slope=term.slope + slopes(level))
 
 
 def _candidates(name: str, values: np.ndarray, areas: int, of_place: bool) -> Iterator[Term]:

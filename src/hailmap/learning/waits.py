@@ -64,7 +64,8 @@ def learn_waits(
     if settings.method == Learning.method:
         demand = network_forecast(history, smoothing, city.task, settings, progress) / 60
     else:
-        demand = _scorer_forecast(scorer(), history.pooled(rows.fares, rows.days, smoothing)) / 60
+        pooled = history.pooled(rows.fares, rows.days, smoothing)
+        demand = _scorer_forecast(scorer(), pooled, factors) / 60
     # Pooled in units of whole searches, so that the prior weighs the same as for fares.
     search_min = rows.minutes.sum() / rows.fares.sum()
     vacant = (
@@ -100,12 +101,14 @@ def _usual_fares(city: City, factors: ContextFactors | None) -> Floats | None:
     return 1 / factors.factor(city.task.context, time, city.activity.clock.slot(time), area)
 
 
-def _scorer_forecast(scorer: Scorer, pooled: Pooled) -> Floats:
+def _scorer_forecast(scorer: Scorer, pooled: Pooled, factors: ContextFactors | None) -> Floats:
     """Share each hour's pick-ups out by a scorer. It knows slots, so the day's factor is added."""
     area = np.flatnonzero(pooled.seen)[None]
     rows = Rows(np.full((1, 1), ANYONE), np.arange(SLOTS)[:, None], area, area, np.zeros((1, 1)))
     score = np.zeros((SLOTS, len(pooled.seen)))
     score[:, area[0]] = scorer.score(rows) + 1e-30
+    if factors and factors.in_scores is not None:
+        score /= factors.in_scores
     share = score[SLOT_OF_WEEK_HOUR] * pooled.week_factor
     return share * (pooled.an_hour.sum(1) / share.sum(1))[:, None]
 

@@ -8,7 +8,7 @@ from hailmap.geo.clock import DAY_S, HOUR_S
 from hailmap.geo.datums import WGS84
 from hailmap.reading.formats.open_table import open_tables
 from hailmap.reading.formats.sources import Input
-from hailmap.reading.formats.table import HEADER_ONLY, Table, label, not_empty, title
+from hailmap.reading.formats.table import HEADER_ONLY, NO_POSITIONS, Table, label, not_empty, title
 from hailmap.reading.layout.by_name import named_datum, named_roles, require
 from hailmap.reading.layout.time_columns import check_utc_marks, date_orders, time_column
 from hailmap.reading.parse.daylight_saving import first_reading
@@ -36,7 +36,7 @@ def read_context_rows(source: Input, timezone: str) -> pl.DataFrame:
         InputError: A row has no readable time, or only part of a place.
     """
     tables, skipped = open_tables(source, Format())
-    if not tables and HEADER_ONLY not in skipped.values():
+    if not tables and not {HEADER_ONLY, NO_POSITIONS} & {*skipped.values()}:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in skipped.items())
         raise InputError(f"{reasons}. Give context as a table with a header, a time and a value.")
     parts = [WHEN_AND_WHERE.to_frame(), *(_rows(table, timezone) for table in tables)]
