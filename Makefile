@@ -17,9 +17,12 @@ check: .venv/.dev
 
 wheel: | $(BIN)/python
 	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist .
-	set -e; folder=$$(mktemp -d); trap 'rm -r "$$folder"' EXIT; $(PYTHON) -m venv "$$folder"; \
-	"$$folder/bin/pip" install --quiet --constraint constraints.txt "$$(ls -t dist/*.whl | head -1)"; \
-	cd "$$folder"; bin/hailmap demo; grep -q Leaflet hailmap-demo/report.html
+	set -e; folder=$$(mktemp -d); trap 'rm -r "$$folder"' EXIT; $(PYTHON) -m venv "$$folder"; cd "$$folder"; \
+	for source in "$$(ls -t "$(CURDIR)"/dist/*.whl | head -1)" "git+file://$(CURDIR)"; do \
+		bin/pip install --quiet --constraint "$(CURDIR)/constraints.txt" "$$source"; \
+		bin/hailmap demo; grep -q Leaflet hailmap-demo/report.html; \
+		bin/pip uninstall --quiet --yes hailmap; rm -r hailmap-demo; \
+	done
 
 bench: .venv/.product .venv/peers/.ready
 	$(BIN)/python benchmarks/race/run.py --peers .venv/peers/bin/python $(TRACES) small large
