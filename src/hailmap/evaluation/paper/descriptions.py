@@ -17,7 +17,8 @@ ABOUT = {
     "methods": "Which method best foretells the area of a pick-up? Those that need the cab's "
     "position appear only after the cut, since the paper's protocol has no cab.",
     "points": PIPELINE.format(""),
-    "cells": PIPELINE.format(", or the centres of ten fine cells"),
+    "cells": PIPELINE.format(", or the centres of ten fine cells")
+    + " A smaller true area gives more away, so those columns do not compare sizes.",
 }
 PROTOCOLS = {
     "normalised counts": "Random split, target: normalised counts",

@@ -11,7 +11,7 @@ from hailmap.evaluation.paper.descriptions import METRICS, PROTOCOLS
 from hailmap.evaluation.paper.methods import usual_name
 from hailmap.evaluation.report import Section, Table
 
-DRAWN = ("mae", "rmse", "hit@1", "hit@10", "accuracy_50m", "accuracy_in_true_area_50m")
+DRAWN = ("mae", "rmse", "hit@1", "hit@10", "accuracy_50m", "accuracy_100m")
 NAMED_FILES = 3
 
 
@@ -29,7 +29,7 @@ def _summary(results: pl.DataFrame, facts: dict[str, Any]) -> Section:
     hits = results.filter(metric="hit@10", slice="all").sort("value", descending=True)
     best = hits.unique("method", maintain_order=True).select("method", "value")
     if best.height:
-        listed = ", ".join(f"{method} {value:.3f}" for method, value in best.head(4).rows())
+        listed = "; ".join(f"{method} {value:.3f}" for method, value in best.head(4).rows())
         summary.append(f"The best hit rates at 10 on {facts['protocol']}: {listed}.")
     summary += [
         "The paper's protocol splits (driver, slot, area) triples at random, with two targets: "
@@ -62,8 +62,9 @@ def _data(facts: dict[str, Any]) -> str:
 
 def _listed(inputs: list[dict[str, Any]]) -> str:
     names = [one.get("name") or one.get("database") or "a data frame" for one in inputs]
-    listed = ", ".join(names[:NAMED_FILES])
-    return f"{len(names):,} files ({listed}, …)" if len(names) > NAMED_FILES else listed
+    if len(names) > NAMED_FILES:
+        return f"{len(names):,} files, which manifest.json lists"
+    return ", ".join(names)
 
 
 def _our_protocol(facts: dict[str, Any]) -> str:
@@ -105,7 +106,7 @@ def _experiment(name: str, results: pl.DataFrame) -> Section:
         if versus:
             reference = versus.removesuffix("_pct")
             unit = "" if reference == versus else ", %"
-            tables.append(_table(rows, f"{title}. Lead over {reference}{unit}", lead=True))
+            tables.append(_table(rows, f"Lead over {reference} on {protocol}{unit}", lead=True))
             continue
         tables.append(_table(rows, title, lead=False))
         if part == "all":
