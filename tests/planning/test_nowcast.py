@@ -114,5 +114,5 @@ def test_counting_only_what_changed_gives_the_same_advice(model, monkeypatch):
         return [area.area for area in found], [area.wait_min for area in found]
 
     whole = advice()
-    monkeypatch.setattr(advised_cabs, "LARGE_FLEET", 0)
+    monkeypatch.setattr(advised_cabs, "LARGE_FLEET", 1)
     assert advice() == (whole[0], pytest.approx(whole[1], abs=0.011))

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from hailmap.planning import wait_search
-from hailmap.planning.wait_search import Asks, Cabs, Network, Outlook, Plans, fares_won
+from hailmap.planning import heap, wait_search
+from hailmap.planning.wait_search import Asks, Cabs, Network, Outlook, Plans, crowd, fares_won
 
 LONE_SHARE = 1 / 1.02
 
 
-def line(chance, cabs=1, top=3, function=wait_search.plan_all.function, **outlook):
+def line(chance, cabs=1, top=3, apart_min=0.0, function=wait_search.plan_all.function, **outlook):
     """Plans from area 0. `chance` is that of a lone cab."""
     size = len(chance)
     area, zeros = np.arange(size), np.zeros(size)
@@ -24,10 +24,11 @@ def line(chance, cabs=1, top=3, function=wait_search.plan_all.function, **outloo
     usual = Outlook(
         np.array(chance) / LONE_SHARE, zeros, zeros, 0.0, zeros, zeros, zeros, zeros, 1.0, 0.0, 10.0
     )
-    state = Cabs(np.full(cabs, -1), np.full(cabs, -1), np.zeros(cabs))
+    state = Cabs(np.full(cabs, -1), np.full(cabs, -1), *np.zeros((3, cabs)))
     nothing = np.zeros((cabs, 0), int)
     asks = Asks(
         np.arange(cabs),
+        apart_min * np.arange(cabs),
         np.zeros(cabs, complex),
         np.zeros(cabs, int),
         np.zeros(cabs),
@@ -41,7 +42,7 @@ def line(chance, cabs=1, top=3, function=wait_search.plan_all.function, **outloo
 
 
 def test_the_manuals_example_of_a_share():
-    assert fares_won(0.6, 1, 2) == pytest.approx(0.217, abs=0.001)
+    assert fares_won(0.6, 1, crowd(2)) == pytest.approx(0.217, abs=0.001)
 
 
 def test_with_no_fares_on_the_way_the_wait_is_the_drive_and_the_stay():
@@ -75,7 +76,7 @@ def test_it_looks_as_far_as_pays():
 def test_each_advice_counts_against_the_next_cab():
     plans = line([0.1], cabs=2, top=1)
     rivals = wait_search.AT_TARGET + wait_search.AT_POSITION
-    assert plans.wait_min[:, 0] == pytest.approx([10, 1 / fares_won(0.102, 1, rivals)])
+    assert plans.wait_min[:, 0] == pytest.approx([10, 1 / fares_won(0.102, 1, crowd(rivals))])
 
 
 def test_a_toll_sends_a_cab_to_passengers_that_nobody_serves():
@@ -98,3 +99,21 @@ def test_the_compiled_search_gives_the_interpreted_plans(seed):
     )
     for expected, found in zip(plain, compiled, strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("apart_min", "weight"), [(2, np.exp(-0.2)), (5, np.exp(-2)), (9, 0)])
+def test_advice_fades_between_the_cabs_of_one_round(apart_min, weight):
+    # The first cab is promised 10 minutes, and is to ask again after 3.
+    plans = line([0.1], cabs=2, top=1, apart_min=float(apart_min))
+    rivals = weight * (wait_search.AT_TARGET + wait_search.AT_POSITION)
+    assert plans.wait_min[1, 0] == pytest.approx(1 / fares_won(0.102, 1, crowd(rivals)))
+
+
+def test_the_heap_gives_its_entries_in_order():
+    rng, entries, size, held = np.random.default_rng(0), np.zeros(200, heap.ENTRY), 0, []
+    for priority in rng.integers(20, size=200).tolist():
+        size, held = heap.push(entries, size, priority, priority), sorted([*held, priority])
+        if rng.random() < 0.4:
+            assert entries[0].tolist() == (held[0], held.pop(0))
+            size = heap.pop(entries, size)
+    assert size == len(held)

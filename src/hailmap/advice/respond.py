@@ -1,6 +1,6 @@
 """From queries to ranked areas and points: the one path of the library, service and replay."""
 
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,14 +15,17 @@ from hailmap.features.task import ANYONE
 from hailmap.fleet.queries import Destinations, Queries
 from hailmap.fleet.state import FRESH_S, FleetState
 from hailmap.planning.ranked import RankedAreas
+from hailmap.planning.usual_steps import STEP_S
 from hailmap.settings import DEMAND_RADIUS_M, Asking
 
 POINTS = 5
 """An answer names at most this many in each area."""
 CORNERS = 24
 """A route has at most this many."""
-ROUND_S, ROUND_CABS = 60, 250
-"""Cabs that ask within one round are planned in one call. Other callers get a turn after each."""
+ROUND_CABS = 250
+"""At most so many cabs are planned in one call. Other callers get a turn after each."""
+DEMAND_ROUND_S = 60
+"""Under `demand`, advice does not fade within a round, so rounds are short."""
 
 
 class Answers(NamedTuple):
@@ -62,13 +65,14 @@ class ModelPolicy:
         ranked = RankedAreas.empty(len(queries.time), top, corners)
         width = min(POINTS, model.points.of_area.shape[1])
         points = np.full((*ranked.area.shape, width), -1, np.int32)
-        for rows in self.rounds(queries):
-            cabs = queries.where(rows)
-            with fleet.lock if self.asking.spreads else nullcontext():
-                part, points[rows] = self._plan(cabs, fleet, top, corners)
-                if self.asking.spreads:
-                    fleet.record(cabs, self._destinations(part, points[rows]))
-            ranked.fill(rows, part)
+        with self._preparing(queries):
+            for rows in self.rounds(queries):
+                cabs = queries.where(rows)
+                with fleet.lock if self.asking.spreads else nullcontext():
+                    part, points[rows] = self._plan(cabs, fleet, top, corners)
+                    if self.asking.spreads:
+                        fleet.record(cabs, self._destinations(part, points[rows]))
+                ranked.fill(rows, part)
         slot = model.clock.slot(np.maximum(queries.time, 0))
         pickups = model.counts.pickups[slot[:, None], ranked.area]
         notes = notes_for(model, queries, self.asking, ranked, pickups)
@@ -83,8 +87,20 @@ class ModelPolicy:
         if len(rows) < 2 or not self.asking.spreads:
             return [rows] if len(rows) else []
         rows = rows[np.argsort(queries.time[rows], kind="stable")]
-        rounds = np.split(rows, np.flatnonzero(np.diff(queries.time[rows] // ROUND_S)) + 1)
+        round_s = DEMAND_ROUND_S if self._goal == "demand" else STEP_S
+        rounds = np.split(rows, np.flatnonzero(np.diff(queries.time[rows] // round_s)) + 1)
         return [one[n : n + ROUND_CABS] for one in rounds for n in range(0, len(one), ROUND_CABS)]
+
+    def _preparing(self, queries: Queries) -> AbstractContextManager[None]:
+        """For a file of queries, have the planner's hours worked out ahead."""
+        if len(queries.time) <= ROUND_CABS or not self.model.waits:
+            return nullcontext()
+        time_s = np.sort(queries.time[is_answerable(queries)])
+        return self.model.wait_planner.usual.preparing(time_s, self._goal == "earnings")
+
+    @property
+    def _goal(self) -> str:
+        return (self.asking.goal or "wait") if self.model.waits else "demand"
 
     def _plan(
         self, cabs: Queries, fleet: FleetState, top: int, corners: int
@@ -92,7 +108,7 @@ class ModelPolicy:
         """Rank areas, and then the points inside them."""
         model, radius_m = self.model, self.asking.radius_m
         driver = np.array([max(model.driver_number(name), ANYONE) for name in cabs.driver])
-        goal = (self.asking.goal or "wait") if model.waits else "demand"
+        goal = self._goal
         others = fleet if self.asking.spreads else None
         ranked = RankedAreas.empty(len(driver), top, corners)
         situation = self._situation(cabs, fleet)

@@ -66,7 +66,7 @@ class Neighbours:
         """Add each area's value to the areas near it, by weight. Quick where most are 0."""
         source = np.flatnonzero(values)
         count = self.first[source + 1] - self.first[source]
-        row = np.repeat(self.first[source] - count.cumsum() + count, count) + np.arange(count.sum())
+        row = rows_of(self.first, source)
         sums = np.bincount(
             self.area[row], self.weight[row] * values[source].repeat(count), len(values)
         )
@@ -75,3 +75,11 @@ class Neighbours:
     def totals(self, of_pair: Floats) -> Floats:
         """For each area, the plain sum of a value of each of its rows."""
         return np.add.reduceat(of_pair, self.first[:-1], dtype=float)
+
+
+def rows_of(first: Ints, areas: Ints) -> Ints:
+    """All rows of some areas, in a table where each area's rows begin at `first`."""
+    stop = first[areas + 1]
+    count = stop - first[areas]
+    rows = (stop - count.cumsum()).repeat(count)
+    return rows + np.arange(len(rows))

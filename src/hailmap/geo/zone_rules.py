@@ -51,6 +51,8 @@ def from_local(timezone: str, local: Ints) -> tuple[Ints, Ints]:
 
 def _periods(seconds: Ints) -> tuple[int, ...]:
     """The periods that some times fall in, numbered from 1970."""
+    if seconds.size == 1:  # One cab's answer asks several times.
+        return (min(max(int(seconds.item()), 0), LAST_S) // PERIOD_S,)
     period = seconds.ravel().astype(np.int64, copy=False).clip(0, LAST_S) // PERIOD_S
     return tuple(np.bincount(period).nonzero()[0].tolist())
 

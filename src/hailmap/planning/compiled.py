@@ -26,7 +26,8 @@ class HotLoop:
         from numba.extending import register_jitable
 
         for helper in self.helpers:
-            register_jitable(error_model="numpy")(helper)
+            # Helpers allocate nothing, and counting references to arrays took half of their time.
+            register_jitable(error_model="numpy", forceinline=True, _nrt=False)(helper)
         try:
             return njit(cache=True, nogil=True, error_model="numpy")(self.function)
         except RuntimeError:  # No folder can hold the cache, as in a read-only container.

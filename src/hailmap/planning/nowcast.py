@@ -11,7 +11,7 @@ from hailmap.geo.roads import Neighbours
 from hailmap.planning.advised_cabs import still_following
 from hailmap.planning.outlook import UsualHour
 from hailmap.planning.tables import WaitTables
-from hailmap.planning.wait_search import fares_won
+from hailmap.planning.wait_search import crowd, fares_won
 
 WINDOW_MIN = 12
 """A pick-up's weight falls by e in this time, and it is dropped after twice as long."""
@@ -138,7 +138,7 @@ class Nowcast:
         for area in surging[np.argsort(-surge[surging])[:SURGES]].tolist():
             metres = np.abs(self.at - self.at[area])
             around = surge[metres < self.tables.constants.reach_m].sum()
-            stay_min = 1 / fares_won(around, 1, others[area])
+            stay_min = 1 / fares_won(around, 1, crowd(others[area]))
             there_min = metres * self.tables.roads.min_a_m + stay_min
             onward_min = np.where(np.isinf(onward_min), np.inf, np.minimum(onward_min, there_min))
         return onward_min

@@ -1,17 +1,14 @@
 """The usual state of the city at a time, before any advice is counted."""
 
-from collections.abc import Callable
-from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from hailmap.arrays import Bools, Floats
-from hailmap.geo.clock import HOUR_S, Clock
-from hailmap.geo.roads import Neighbours
+from hailmap.geo.roads import Neighbours, rows_of
 from hailmap.geo.slots import SLOT_OF_WEEK_HOUR, SLOT_SUMS
 from hailmap.planning.tables import WaitTables
-from hailmap.planning.wait_search import HOP, LONGEST_STAY_MIN, fares_won
+from hailmap.planning.wait_search import HOP, LONGEST_STAY_MIN, crowd, fares_won
 
 LOCAL_TRUST, LOCAL_FADE = 0.35, 0.05
 """A lone cab's chance is multiplied by its area's local factor to the power `LOCAL_TRUST`. A
@@ -19,9 +16,6 @@ spot's own luck is soon used up, so the power falls by e with each `LOCAL_FADE` 
 STREET_SHARE = 0.9
 """The rest of a real cab's fares are calls and raised hands, which advice cannot find."""
 SLOT_MEANS = SLOT_SUMS / SLOT_SUMS.sum(1, keepdims=True)
-STEP_S = 600
-"""The forecast moves on in steps of this length."""
-CACHE_BYTES = 2**26
 SETTLED_MIN = 0.05
 
 
@@ -48,55 +42,24 @@ class UsualHour(NamedTuple):
     pace: float
 
 
-def usual_steps(
-    tables: WaitTables,
-    near: Neighbours,
-    is_target: Bools,
-    clock: Clock,
-    demand_factor: Callable[[int], Floats] | None = None,
-) -> Callable[[int, bool], UsualHour]:
-    """A function from a step of `STEP_S`, and whether the goal is earnings, to its usual state.
-
-    It keeps as many hours as fit in `CACHE_BYTES`. `demand_factor` gives the context's factor on
-    each area at a moment.
-    """
-    hour_bytes = 8 * len(UsualHour._fields) * len(is_target)
-    keep = lru_cache(max(CACHE_BYTES // hour_bytes, 4))
-    hour = keep(partial(usual_hour, tables, near, is_target))
-
-    @lru_cache(8)
-    def usual_step(step: int, earnings: bool) -> UsualHour:
-        """Blend the two hours around the middle of the next step. An hour's holds at half past."""
-        before_s = int((step + 1.5) * STEP_S - HOUR_S / 2)
-        moments = np.array([before_s, before_s + HOUR_S])
-        share = clock.local(moments)[0] % HOUR_S / HOUR_S
-        # As bytes, so that steps with the same factors share their hours.
-        factor = demand_factor(before_s + HOUR_S // 2).tobytes() if demand_factor else None
-        before, after = (hour(one, earnings, factor) for one in clock.week_hour(moments).tolist())
-        return UsualHour(*((1 - share) * a + share * b for a, b in zip(before, after, strict=True)))
-
-    return usual_step
-
-
 def usual_hour(
     tables: WaitTables,
     near: Neighbours,
     is_target: Bools,
     week_hour: int,
     earnings: bool,
-    factor: bytes | None = None,
+    on_demand: Floats | float,
 ) -> UsualHour:
-    """Work out an hour's state for a goal. Under `wait`, no fare has a gain."""
+    """Work out an hour's state for a goal, with a factor on its demand. `wait` has no gains."""
     slot, stands = SLOT_OF_WEEK_HOUR[week_hour], tables.stands
     demand = tables.demand[week_hour].astype(float) * (tables.constants.market_factor or 1)
-    if factor:
-        demand *= np.frombuffer(factor)
+    demand *= on_demand
     others = near.sums(tables.vacant[week_hour])
     gain_min = tables.gain_min[slot].astype(float) * earnings
     queue_min, min_a_cab = np.zeros((2, len(demand)))
     queue_min[stands.area], min_a_cab[stands.area] = stands.wait_min[slot], stands.min_a_cab[slot]
 
-    fares = fares_won(demand[near.area], near.weight, others[near.area])
+    fares = fares_won(demand[near.area], near.weight, crowd(others)[near.area])
     chance = near.totals(fares) + 1e-9
     fare_cost = -near.totals(fares * gain_min[near.area]) / chance
     stay_cost = np.where(queue_min > 0, queue_min - gain_min, 1 / chance + fare_cost)
@@ -122,7 +85,7 @@ def usual_hour(
 def usual_chance(demand: Floats, vacant: Floats, near: Neighbours) -> Floats:
     """One more cab's fares a minute. The tables and the result are slots x areas."""
     won = (
-        fares_won(asked[near.area], near.weight, near.sums(cabs)[near.area])
+        fares_won(asked[near.area], near.weight, crowd(near.sums(cabs))[near.area])
         for asked, cabs in zip(demand, vacant, strict=True)
     )
     return np.array([near.totals(of_slot) for of_slot in won])
@@ -156,18 +119,19 @@ def _onward_min(
     roads = tables.roads
     if not len(roads.to):
         return stay_cost
-    start = np.repeat(np.arange(len(chance)), np.diff(roads.first))
-    on_road = (chance[start] + chance[roads.to]) / 2
+    # Every road runs both ways, so those listed for an area are read as leading into it.
+    starts, ends = roads.to.astype(np.intp), np.repeat(np.arange(len(chance)), np.diff(roads.first))
+    on_road = (chance[starts] + chance[ends]) / 2
     on_road *= np.minimum(1, HOP * np.median(roads.minutes) / (roads.minutes + 1e-9))
     vacant = np.exp(-np.minimum(on_road * roads.minutes * pace, 50))
-    way_cost = (1 - vacant) * (1 / on_road + fare_cost[roads.to])
+    way_cost = (1 - vacant) * (1 / on_road + fare_cost[ends])
     onward, changed = stay_cost.copy(), np.isfinite(stay_cost)
-    to = roads.to.astype(np.intp)
     # Only the roads into an area that has just got better can improve another.
-    while len(road := np.flatnonzero(changed.take(to))):
-        moving = way_cost[road] + vacant[road] * onward[to[road]]
-        better = moving < onward[start[road]] - SETTLED_MIN
-        np.minimum.at(onward, start[road[better]], moving[better])
+    while len(road := rows_of(roads.first, changed.nonzero()[0])):
+        start = starts[road]
+        moving = way_cost[road] + vacant[road] * onward[ends[road]]
+        better = moving < onward[start] - SETTLED_MIN
+        np.minimum.at(onward, start[better], moving[better])
         changed[:] = False
-        changed[start[road[better]]] = True
+        changed[start[better]] = True
     return onward

@@ -5,9 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hailmap.arrays import Floats, Ints
-
-ASK_AGAIN_MIN = (2, 5)
-"""A cab asks again after a third of its expected wait, within these limits."""
+from hailmap.planning.wait_search import ask_again_min
 
 
 class RankedAreas(NamedTuple):
@@ -32,9 +30,7 @@ class RankedAreas(NamedTuple):
     @property
     def ask_again_min(self) -> Floats:
         """For each cab, in whole minutes. The longest where no wait is known."""
-        return np.maximum(
-            np.fmin(np.rint(self.wait_min[:, 0] / 3), ASK_AGAIN_MIN[1]), ASK_AGAIN_MIN[0]
-        )
+        return ask_again_min(self.wait_min[:, 0])
 
     def fill(self, rows: Ints, part: "RankedAreas") -> None:
         """Copy the result for some cabs into their rows."""

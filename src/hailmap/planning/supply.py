@@ -7,7 +7,7 @@ import numpy as np
 from hailmap.arrays import Floats, Ints
 from hailmap.fleet.state import SILENT_S, FleetState
 from hailmap.planning.advised_cabs import still_following
-from hailmap.planning.outlook import STEP_S, UsualHour
+from hailmap.planning.outlook import UsualHour
 from hailmap.planning.wait import WaitPlanner
 
 MOST_SHORTAGES = 8
@@ -37,11 +37,7 @@ class Shortages(NamedTuple):
 
 def supply(planner: WaitPlanner, fleet: FleetState, now_s: int) -> tuple[Queues, Shortages]:
     """Compare the vacant cabs with the present demand. This changes nothing for later advice."""
-
-    def usual_at(time_s: int) -> UsualHour:
-        return planner.usual_step(time_s // STEP_S, False)
-
-    has_feed = fleet.has_feed(now_s)
+    usual_at, has_feed = planner.usual.at, fleet.has_feed(now_s)
     present = planner.nowcast.present(fleet, now_s, usual_at) if has_feed else usual_at(now_s)
     cabs = fleet.vacant(now_s)
     return _queues(planner, present, cabs), _shortages(planner, present, cabs, now_s)

@@ -3,9 +3,9 @@
 This file gathers what the search in `wait_search.py` needs, and turns its plans into ranks.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,14 +23,13 @@ from hailmap.planning.nowcast import Nowcast
 from hailmap.planning.outlook import (
     LOCAL_FADE,
     LOCAL_TRUST,
-    STEP_S,
     UsualHour,
     market_factor,
     stay_minutes,
-    usual_steps,
 )
 from hailmap.planning.ranked import RankedAreas
 from hailmap.planning.tables import WaitTables
+from hailmap.planning.usual_steps import STEP_S, DemandFactor, UsualSteps
 from hailmap.planning.wait_search import Asks, Network, Outlook, Plans
 
 OFF_ROAD_M = 20_000
@@ -57,7 +56,7 @@ class WaitPlanner:
         is_target: Bools,
         clock: Clock,
         tables: WaitTables,
-        demand_factor: Callable[[int], Floats] | None = None,
+        demand_factor: DemandFactor | None = None,
     ) -> None:
         self.areas, self.clock = areas, clock
         self.plane = Plane(*areas.circle[:2])
@@ -66,7 +65,7 @@ class WaitPlanner:
         factor = tables.constants.market_factor or market_factor(tables.demand, tables.vacant, near)
         constants = tables.constants._replace(market_factor=factor)
         self.tables = tables = replace(tables, constants=constants)
-        self.usual_step = usual_steps(tables, near, is_target, clock, demand_factor)
+        self.usual = UsualSteps(tables, near, is_target, clock, demand_factor)
         queue_range = np.zeros((len(areas), 2))
         queue_range[stands.area] = stands.range
         self.network = Network(
@@ -102,7 +101,7 @@ class WaitPlanner:
         """Plan for valid queries, in their order.
 
         Args:
-            cabs: With a `fleet`, they must ask at about the same time.
+            cabs: With a `fleet`, they must ask in order, within one `STEP_S`.
             fleet: The other cabs. Without it, each cab is answered as if it were alone.
             into: Gets the result. Under `demand`, its areas and scores are given and are kept.
             radius_m: How far away an area may be, or None for as far as pays.
@@ -130,13 +129,14 @@ class WaitPlanner:
         goal: str,
     ) -> Plans:
         count, now_s = len(cabs.time), int(cabs.time[0])
-        usual, adoption = self.usual_step(now_s // STEP_S, goal == "earnings"), 0.0
-        advised, own = no_cabs(count)
+        usual, adoption = self.usual.at(now_s, goal == "earnings"), 0.0
+        (advised, own), minute = no_cabs(count), np.zeros(count)
         if fleet:
             advised, own = self._advised_of(fleet).before(cabs, fleet)
+            minute = (cabs.time // 60 - now_s // 60).astype(float)
             # Cabs that ask together are about to be advised too.
             colleagues = float(advised.weight[count:] @ (advised.target[count:] >= 0))
-            colleagues += len(set(own)) - 1
+            colleagues += len(set(own[minute == 0])) - 1
             if fleet.has_feed(now_s):
                 usual = self._present(fleet, now_s, goal == "earnings")
                 adoption = colleagues / (colleagues + usual.vacant)
@@ -148,6 +148,7 @@ class WaitPlanner:
         origin, access_m = self._origins(cabs, at, outlook, radius_m or OFF_ROAD_M)
         asks = Asks(
             cab=own,
+            minute=minute,
             at=at,
             origin=origin,
             access_min=access_m * self.tables.roads.min_a_m,
@@ -174,9 +175,7 @@ class WaitPlanner:
         """The nowcast, which is kept for `NOWCAST_S`."""
         kept = self._nowcasts.setdefault(fleet, {})
         if earnings not in kept or abs(now_s - kept[earnings][0]) >= NOWCAST_S:
-            present = self.nowcast.present(
-                fleet, now_s, lambda time_s: self.usual_step(time_s // STEP_S, earnings)
-            )
+            present = self.nowcast.present(fleet, now_s, partial(self.usual.at, earnings=earnings))
             kept[earnings] = now_s, present
         return kept[earnings][1]
 

@@ -4,7 +4,6 @@
 and stays one file so that Numba's cache sees every change. Arrays are by area unless they say so.
 """
 
-from heapq import heappop, heappush
 from math import exp, log
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from hailmap.arrays import Bools, Floats, Ints, Positions
 from hailmap.planning.compiled import HotLoop
+from hailmap.planning.heap import ENTRY, pop, push
 
 NOBODY = 0.02
 """The weight with which a passenger finds no cab at all. A cab in the same area weighs 1."""
@@ -38,6 +38,12 @@ DETOUR = 2.5
 LOW, HIGH = 0.1, 0.9
 """The promised range lies between these quantiles of the wait."""
 LONGEST_STAY_MIN = 120.0
+ASK_AGAIN_MIN = (2, 5)
+"""A cab asks again after a third of its expected wait, within these limits."""
+GRACE_MIN, LAPSE_MIN = 0.5, 1
+"""Advice that is not renewed within the grace after its `ask_again_min` fades over `LAPSE_MIN`."""
+NEGLIGIBLE = 0.02
+"""A cab with less weight than this does not count."""
 
 
 class Network(NamedTuple):
@@ -88,6 +94,9 @@ class Cabs(NamedTuple):
     target: Ints
     weight: Floats
     """The chance that the cab is still vacant and following its advice."""
+    advised_min: Floats
+    """When it was advised, on the clock of `Asks.minute`. With NaN, its weight stays as it is."""
+    wait_min: Floats
 
 
 class Asks(NamedTuple):
@@ -95,6 +104,8 @@ class Asks(NamedTuple):
 
     cab: Ints
     """The row in `Cabs`, or -1 for a cab that is answered as if it were alone."""
+    minute: Floats
+    """When it asks, in minutes from the first query. Advice fades between whole minutes."""
     at: Positions
     origin: Ints
     access_min: Floats
@@ -116,8 +127,14 @@ class Plans(NamedTuple):
     corners: Ints
 
 
-ADVISED = np.dtype([("weight", float), ("queued", float)])
-"""By area: the advised cabs' weight on its passengers, and how many were sent to it."""
+ADVISED = np.dtype(
+    [
+        ("weight", float),  # The advised cabs' weight on the area's passengers.
+        ("queued", float),  # How many were sent to it.
+        ("crowd", float),  # With `fare_cost`, it follows from the weight. 0 until `_weigh` has run.
+        ("fare_cost", float),
+    ]
+)
 WAY = np.dtype(
     [
         ("reached", np.int64),  # The last query, from 1, that the fields below were found for.
@@ -135,34 +152,73 @@ WAY = np.dtype(
 """By area: the best way to it that the search has found."""
 
 
-def fares_won(demand: Any, weight: Any, rivals: Any) -> Any:
+def crowd(rivals: Any) -> Any:
+    """The weight against a cab: that of its rivals, and of nobody. Takes numbers or arrays."""
+    return rivals * rivals / (rivals + PATCHINESS) + NOBODY
+
+
+def fares_won(demand: Any, weight: Any, crowd: Any) -> Any:
     """The fares a minute that a cab wins of one area's demand. Takes numbers or arrays.
 
-    Each passenger goes by lot to the cab, with its `weight`, to its `rivals`, or to nobody.
+    Each passenger goes by lot to the cab, with its `weight`, or to the `crowd`.
     """
-    steady = rivals * rivals / (rivals + PATCHINESS)
-    return demand * weight / (weight + steady + NOBODY)
+    return demand * weight / (weight + crowd)
+
+
+def ask_again_min(wait_min: Any) -> Any:
+    """When a cab should ask again, in whole minutes. The longest where the wait is NaN."""
+    return np.maximum(np.fmin(np.rint(wait_min / 3), ASK_AGAIN_MIN[1]), ASK_AGAIN_MIN[0])
+
+
+def unfaded(age_min: Any, wait_min: Any, again_min: Any) -> Any:
+    """The share of an advised cab that still counts. Takes numbers or arrays.
+
+    It falls as the promised wait goes by, and fast once the cab should have asked again.
+    """
+    overdue_min = np.maximum(age_min - again_min - GRACE_MIN, 0)
+    return np.exp(-age_min / wait_min - overdue_min / LAPSE_MIN)
 
 
 def _plan_all(net: Network, outlook: Outlook, cabs: Cabs, asks: Asks, plans: Plans) -> None:
     """Fill `plans`. Each cab's first area counts against the cabs that are served after it."""
-    advised, ways = np.zeros(len(net.at), ADVISED), np.zeros(len(net.at), WAY)
+    advised, ways = np.zeros(len(net.at), ADVISED), np.empty(len(net.at), WAY)
+    frontier = np.empty(len(net.road_to) + 1, ENTRY)
+    for way in ways:
+        way["reached"] = way["settled"] = 0
     for cab in range(len(cabs.here)):
         _count(net, advised, cabs.here[cab], cabs.target[cab], cabs.weight[cab])
+    counted_min = 0.0
     for query in range(len(asks.origin)):
-        cab, origin = asks.cab[query], asks.origin[query]
+        cab, origin, now_min = asks.cab[query], asks.origin[query], asks.minute[query]
+        if now_min > counted_min:
+            _fade(net, advised, cabs, counted_min, now_min)
+            counted_min = now_min
         if cab >= 0:  # A cab does not compete with its own earlier advice.
             _count(net, advised, cabs.here[cab], cabs.target[cab], -cabs.weight[cab])
             cabs.weight[cab] = 0.0
         if origin < 0:
             continue
-        _search(net, outlook, advised, ways, asks, query, plans)
+        _search(net, outlook, advised, ways, frontier, asks, query, plans)
         for rank, area in enumerate(plans.area[query]):
             if area >= 0 and ways[area]["settled"] == query + 1:
                 _describe(net, outlook, advised, ways, plans, query, rank)
         if cab >= 0:
             cabs.here[cab], cabs.target[cab], cabs.weight[cab] = origin, plans.area[query, 0], 1.0
+            cabs.advised_min[cab], cabs.wait_min[cab] = now_min, plans.wait_min[query, 0]
             _count(net, advised, origin, plans.area[query, 0], 1.0)
+
+
+def _fade(net: Network, advised: Any, cabs: Cabs, from_min: float, to_min: float) -> None:
+    """Move the cabs' weights on in time."""
+    for cab in range(len(cabs.weight)):
+        advised_min, wait_min = cabs.advised_min[cab], cabs.wait_min[cab]
+        if cabs.weight[cab] > 0 and advised_min == advised_min and wait_min > 0:
+            again_min = ask_again_min(wait_min)
+            weight = cabs.weight[cab] / unfaded(abs(from_min - advised_min), wait_min, again_min)
+            weight *= unfaded(abs(to_min - advised_min), wait_min, again_min)
+            weight *= weight > NEGLIGIBLE
+            _count(net, advised, cabs.here[cab], cabs.target[cab], weight - cabs.weight[cab])
+            cabs.weight[cab] = weight
 
 
 def _count(net: Network, advised: Any, here: int, target: int, weight: float) -> None:
@@ -174,28 +230,47 @@ def _count(net: Network, advised: Any, here: int, target: int, weight: float) ->
     for place, share in ((target, AT_TARGET), (here, AT_POSITION)):
         if place >= 0:
             for link in range(net.near_first[place], net.near_first[place + 1]):
-                advised[net.near_area[link]]["weight"] += weight * share * net.near_weight[link]
+                area = net.near_area[link]
+                advised[area]["weight"] += weight * share * net.near_weight[link]
+                advised[area]["crowd"] = 0.0
+
+
+def _weigh(outlook: Outlook, of_area: Any, area: int) -> None:
+    """Work out the crowd around an area's passengers, and the cost of one of its fares.
+
+    Of the fares that a cab wins, the advised share of its rivals would have gone to a colleague.
+    """
+    colleagues = max(of_area["weight"], 0.0)
+    rivals = outlook.others[area] + colleagues
+    of_area["crowd"] = crowd(rivals)
+    of_area["fare_cost"] = (
+        outlook.toll_min * colleagues / (rivals + NOBODY) - outlook.gain_min[area]
+    )
 
 
 def _assess(net: Network, outlook: Outlook, advised: Any, way: Any, place: int) -> None:
-    """Sum a cab's chance of a fare a minute over the areas near it, and such a fare's cost.
-
-    Of the fares that it wins, the advised share of its rivals would have gone to a colleague.
-    """
+    """Sum a cab's chance of a fare a minute over the areas near it, and such a fare's cost."""
     chance, cost = 1e-9, 0.0
     for link in range(net.near_first[place], net.near_first[place + 1]):
         area = net.near_area[link]
-        colleagues = max(advised[area]["weight"], 0.0)
-        rivals = outlook.others[area] + colleagues
-        fares = fares_won(outlook.demand[area], net.near_weight[link], rivals)
+        if advised[area]["crowd"] == 0.0:
+            _weigh(outlook, advised[area], area)
+        fares = fares_won(outlook.demand[area], net.near_weight[link], advised[area]["crowd"])
         chance += fares
-        cost += fares * (outlook.toll_min * colleagues / (rivals + NOBODY) - outlook.gain_min[area])
+        cost += fares * advised[area]["fare_cost"]
     way["chance"] = chance * exp(outlook.local_trust * outlook.log_local_factor[place])
     way["fare_cost"] = cost / chance
 
 
 def _search(
-    net: Network, outlook: Outlook, advised: Any, ways: Any, asks: Asks, query: int, plans: Plans
+    net: Network,
+    outlook: Outlook,
+    advised: Any,
+    ways: Any,
+    frontier: Any,
+    asks: Asks,
+    query: int,
+    plans: Plans,
 ) -> None:
     """Find one cab's best areas by A* search, which looks as far as pays.
 
@@ -204,20 +279,23 @@ def _search(
     For areas that are `wanted`, the order is that of the drive.
     """
     origin, stamp, at = asks.origin[query], query + 1, asks.at[query]
-    seeks_best, missing = asks.wanted.shape[1] == 0, (asks.wanted[query] >= 0).sum()
+    seeks_best, missing = asks.wanted.shape[1] == 0, 0
+    for wanted in asks.wanted[query]:
+        missing += wanted >= 0
     start = ways[origin]
     _assess(net, outlook, advised, start, origin)
     start["reached"], start["parent"], start["vacant"] = stamp, -1, 1.0
     start["drive_min"] = start["way_min"] = start["way_cost"] = asks.access_min[query]
-    frontier, searched = [(-np.inf, origin)], 0
-    while frontier:
-        priority, area = heappop(frontier)
+    size, searched = push(frontier, 0, -np.inf, origin), 0
+    while size:
+        priority, area = frontier[0]["priority"], frontier[0]["area"]
+        size = pop(frontier, size)
         way = ways[area]
         if way["settled"] == stamp:
             continue
         way["settled"] = stamp
         searched += 1
-        away_m = abs(net.at[area] - at)
+        away_m = abs(net.at[area] - at) if asks.radius_m < np.inf else 0.0
         if seeks_best:
             if net.is_target[area] and away_m <= asks.radius_m:
                 _offer(outlook, advised, way, plans, query, area)
@@ -254,7 +332,7 @@ def _search(
                 onto["priority"], onto["parent"] = priority, area
                 onto["drive_min"], onto["vacant"] = drive_min, vacant
                 onto["way_min"], onto["way_cost"] = way["way_min"] + found / chance, way_cost
-                heappush(frontier, (priority, to))
+                size = push(frontier, size, priority, to)
 
 
 def _stay_min(outlook: Outlook, advised: Any, way: Any, area: int) -> float:
@@ -337,10 +415,17 @@ def _trace(net: Network, ways: Any, area: int, corners: Ints) -> None:
 plan_all = HotLoop(
     _plan_all,
     helpers=(
+        crowd,
         fares_won,
+        ask_again_min,
+        unfaded,
+        _fade,
         _count,
+        _weigh,
         _assess,
         _search,
+        push,
+        pop,
         _stay_min,
         _offer,
         _describe,
