@@ -76,6 +76,7 @@ def test_a_querys_keywords_are_checked_once_but_its_config_file_is_read_again(tm
 
 def test_default_settings_do_not_import_pydantic():
     code = (
-        "import sys, hailmap.cli.app as app; app.AskingOne.of({}); print('pydantic' in sys.modules)"
+        "import sys, hailmap.cli.app; hailmap.settings.AskingOne.of({}); "
+        "print('pydantic' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

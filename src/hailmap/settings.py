@@ -12,7 +12,7 @@ from typing import Any, Literal, Self, get_args
 
 from hailmap.config import read_config
 from hailmap.declaring import Checked, section
-from hailmap.validation import Converted, declared, validated
+from hailmap.validation import Converted, as_text, declared, validated
 
 File = Converted[str | None, os.PathLike[str]]
 Date = Converted[str | None, datetime.date]
@@ -50,6 +50,14 @@ def _items(given: Any) -> tuple[str, ...]:
     """The items of a list, or of a text with commas."""
     items = given if isinstance(given, list | tuple) else str(given).split(",")
     return tuple(filter(None, (str(item).strip() for item in items)))
+
+
+def _job_types(given: Any) -> Any:
+    """Job types as text. A file's name is refused, as it was meant for `--streets`."""
+    text = as_text(given)
+    if isinstance(text, str) and PurePath(text).suffix and os.path.exists(text):  # noqa: PTH110
+        raise ValueError("a file")
+    return text
 
 
 def _table(given: Any) -> Any:
@@ -121,7 +129,12 @@ class Content(Format):
     vacant: Codes = reading(None, "All the status values that mean that a cab can be hailed.")
     booked: Codes = reading(None, "Status values that mean on the way to a job.")
     off: Codes = reading(None, "Status values that mean off duty, or on a break.")
-    street: Codes = reading(None, "The job types that are street hails. All others are booked.")
+    street: Codes = reading(
+        None,
+        "The job types that are street hails: '1,3'. All others are booked.",
+        parse=_job_types,
+        wanted="the job types of street hails, as in '1,3'. A file of streets is for --streets",
+    )
     datum: Datum | None = reading(
         None, "The file's datum. Default: wgs84, or that of a known layout.", parse=_datum
     )

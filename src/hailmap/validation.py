@@ -68,7 +68,7 @@ def schema(*classes: Any) -> Any:
     for name, item in declared(*classes).items():
         kind = value_type(item)
         low, high = item.metadata["within"] or (None, None)
-        if parse := item.metadata["parse"] or (_as_text if kind is str else None):
+        if parse := item.metadata["parse"] or (as_text if kind is str else None):
             kind = Annotated[kind, pydantic.BeforeValidator(parse)]
         definitions[name] = (
             kind | None if NoneType in get_args(item.type) else kind,
@@ -108,7 +108,7 @@ def _remedy(item: Field[Any]) -> str:
     return wanted
 
 
-def _as_text(value: Any) -> Any:
+def as_text(value: Any) -> Any:
     """Write a path, date, number, list or dict as it would be typed on the command line."""
     if isinstance(value, dict):
         value = [f"{key}={item}" for key, item in value.items()]

@@ -69,6 +69,32 @@ def test_codes_in_an_error_are_spelled_out(command):
     assert (code, f"hailmap: a{SHOWN}: no such file" in err) == (2, True)
 
 
+def test_codes_in_a_usage_error_are_spelled_out(command):
+    code, _, err = command("recommend", "city.hailmap", f"a\u202e{CLEAR}")
+    assert (code, r"a\u202e\x1b[2J" in err, "\x1b" in err, "--help" in err) == (
+        2,
+        True,
+        False,
+        True,
+    )
+
+
+def test_no_arguments_show_the_help_and_no_error(command):
+    code, out, err = command("trial")
+    assert (code, "analyse" in out, err) == (2, True, "")
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "meant"),
+    [("--street", "roads.geojson", "--streets"), ("--streets", "1,3", "--street")],
+)
+def test_street_and_streets_point_to_each_other(command, fixes, tmp_path, option, value, meant):
+    fixes.write_parquet("fixes.parquet")
+    (tmp_path / "roads.geojson").write_text("{}")
+    code, _, err = command("build", "fixes.parquet", option, value, "--out", "city.hailmap")
+    assert (code, err.split()[-1]) == (2, f"{meant}.")
+
+
 def test_a_console_that_lacks_a_character_shows_its_number(command, fixes):
     fixes.write_parquet("café上海.parquet")
     code, out, _ = command("inspect", ".", encoding="cp1252")
@@ -80,6 +106,8 @@ def test_a_console_that_lacks_a_character_shows_its_number(command, fixes):
     [
         ("recommend", "postgresql://me:sesame@127.0.0.1/db", "--lat", "1", "--lon", "1"),
         ("inspect", "host=127.0.0.1 password=sesame"),
+        ("postgresql://me:sesame@127.0.0.1/db",),
+        ("recommend", "city.hailmap", "postgresql://me:sesame@127.0.0.1/db"),
     ],
 )
 def test_a_password_given_in_place_of_a_file_is_hidden(command, arguments):

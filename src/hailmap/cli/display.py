@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from hailmap.advice.answers import Advice, advice_rows
-from hailmap.errors import InputError
 from hailmap.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -33,9 +32,9 @@ def _visible(text: str) -> str:
     return CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def show_error(error: InputError) -> None:
+def show_error(message: str) -> None:
     """Print why the input was refused."""
-    echo("hailmap: " + PASSWORD.sub(r"\1\2***", str(error)), err=True)
+    echo("hailmap: " + PASSWORD.sub(r"\1\2***", message), err=True)
 
 
 @contextmanager

@@ -40,7 +40,9 @@ def plan(
 @app.command()
 @with_settings(Extraction)
 def analyse(
-    trial: Annotated[Path, typer.Argument(help="The file that `trial plan` wrote.")],
+    trial: Annotated[
+        Path, typer.Argument(metavar="TRIAL", help="The file that `trial plan` wrote.")
+    ],
     inputs: Inputs,
     log: Annotated[Path, typer.Option(metavar="DIR", help="The folder of `serve --log`.")],
     out: Folder,

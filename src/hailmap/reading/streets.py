@@ -51,6 +51,11 @@ class Streets(NamedTuple):
 
 def read_streets(path: str | os.PathLike[str], datum: str = WGS84) -> Streets:
     """Read the named streets of a file, in WGS-84. `datum` is that of a vector file."""
+    if not Path(path).exists():
+        raise InputError(
+            f"{path}: no such file. Name an OpenStreetMap or vector file of streets. "
+            "The job types of street hails are for --street."
+        )
     is_osm = {".pbf", ".osm"} & set(Path(Path(path).name.lower()).suffixes[-2:])
     shapes, properties = _osm_roads(path) if is_osm else read_lines(path, datum)
     texts = {
