@@ -43,7 +43,7 @@ def commands(page):
 
 
 @each_page
-def test_every_option_and_link_exists(page):
+def test_every_option_exists(page):
     for name, *words in commands(page):
         command = COMMANDS[name]
         if words and hasattr(command, "commands"):
@@ -54,8 +54,25 @@ def test_every_option_and_link_exists(page):
             for option in parameter.opts + parameter.secondary_opts
         }
         assert set(re.findall(r"--[a-z-]+", " ".join(words))) <= known
-    for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
-        assert (page.parent / target).exists()
+
+
+def anchors(page):
+    """The anchors that a Markdown viewer makes of a page's headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_its_heading(page):
+    for name, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    assert [page for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
 
 
 def test_the_readmes_commands_run(run, tmp_path):

@@ -1,4 +1,4 @@
-"""What the planner knows of a city. `docs/advice.md` says how each part is learned and used."""
+"""What the planner knows of a city. `docs/planner.md` says how each part is learned and used."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

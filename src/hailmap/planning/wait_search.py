@@ -1,6 +1,6 @@
 """The planner's inner loop: each area's chance of a fare, and the best ways to find one.
 
-`docs/advice.md` derives the formulas. Numba compiles this file, so it is written as plain loops,
+`docs/planner.md` derives the formulas. Numba compiles this file, so it is written as plain loops,
 and stays one file so that Numba's cache sees every change. Arrays are by area unless they say so.
 """
 
