@@ -25,7 +25,7 @@ wheel: | $(BIN)/python
 	done
 
 bench: .venv/.product .venv/peers/.ready
-	$(BIN)/python benchmarks/race/run.py --peers .venv/peers/bin/python $(TRACES) small large
+	$(BIN)/python benchmarks/race/run.py --peers .venv/peers/bin/python $(TRACES) small $(OPTIONS)
 
 bench-tiny: .venv/.dev
 	OPENBLAS_NUM_THREADS=1 PYTHON=$(BIN)/python benchmarks/tiny.sh

@@ -20,11 +20,17 @@ class Server(NamedTuple):
 
 
 @contextmanager
-def local_server(model: str | Path, workers: int = 1, state: str | None = None) -> Iterator[Server]:
-    """Serve a model with no key. In a shared store, the run has a state name of its own."""
+def local_server(
+    model: str | Path, workers: int = 1, state: str | None = None, script: Path | None = None
+) -> Iterator[Server]:
+    """Serve a model with no key. In a shared store, the run has a state name of its own.
+
+    A `script` stands in for hailmap's command line.
+    """
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
-    command = [sys.executable, "-m", "hailmap", "serve", model, "--port", str(port)]
+    program = [script] if script else ["-m", "hailmap"]
+    command = [sys.executable, *program, "serve", model, "--port", str(port)]
     command += ["--workers", str(workers), "--state-name", f"benchmark-{uuid4().hex}"]
     environment = {name: text for name, text in os.environ.items() if "HAILMAP_" not in name}
     environment["HAILMAP_STATE"] = state or ""

@@ -5,23 +5,20 @@ Usage: python benchmarks/service.py MODEL [SECONDS [SWAPS]]
 
 import re
 import shutil
-import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlencode
 from urllib.request import urlopen
 
 import numpy as np
+from local_server import local_server
 
 import hailmap
 
-with socket.create_server(("127.0.0.1", 0)) as unused:
-    PORT = unused.getsockname()[1]
-ADDRESS = f"http://127.0.0.1:{PORT}"
 CONNECTIONS = 64
 SCRIPT = """
 local paths, n = {}, 0
@@ -30,21 +27,23 @@ request = function() n = n %% #paths + 1; return wrk.format("GET", paths[n]) end
 """
 
 
-def queries(model: hailmap.Model, hours: range) -> list[str]:
-    """Cabs with known drivers, placed as pick-ups are."""
+def queries(model: hailmap.Model, route: str) -> list[str]:
+    """Cabs with known drivers, placed as pick-ups are. Each is spread among the others."""
     rng, weight = np.random.default_rng(0), model.counts.pickups.sum(0)
     area = rng.choice(len(weight), 50_000, p=weight / weight.sum())
     lats, lons = (x[area] + rng.uniform(-0.001, 0.001, len(area)) for x in model.areas.centres)
-    drivers, times = rng.choice(model.drivers or [""], len(area)), rng.choice(hours, len(area))
-    cabs = zip(lats.round(5), lons.round(5), drivers, times, strict=True)
+    drivers = rng.choice(model.drivers or [""], len(area))
+    cabs = zip(lats.round(5), lons.round(5), drivers, strict=True)
+    common = {"time": "2024-06-04T18:20", "spread": "true"}
     return [
-        "/v1/recommendations?"
-        + urlencode({"lat": lat, "lon": lon, "driver": driver, "time": f"2024-06-04T{hour:02}:20"})
-        for lat, lon, driver, hour in cabs
+        f"{route}?" + urlencode({"lat": lat, "lon": lon, "driver": driver} | common)
+        for lat, lon, driver in cabs
     ]
 
 
-def load(folder: Path, paths: list[str], seconds: int, rate: float = 0) -> subprocess.Popen:
+def load(
+    address: str, folder: Path, paths: list[str], seconds: int, rate: float = 0
+) -> subprocess.Popen:
     (folder / "paths").write_text("\n".join(paths))
     script = SCRIPT % (folder / "paths")
     if rate:
@@ -53,7 +52,7 @@ def load(folder: Path, paths: list[str], seconds: int, rate: float = 0) -> subpr
         )
     (folder / "load.lua").write_text(script)
     options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--latency", "-s", folder / "load.lua"]
-    return subprocess.Popen(["wrk", *options, ADDRESS], stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(["wrk", *options, address], stdout=subprocess.PIPE, text=True)
 
 
 def outcome(name: str, wrk: subprocess.Popen) -> float:
@@ -71,33 +70,28 @@ def outcome(name: str, wrk: subprocess.Popen) -> float:
 
 def main(model_file: str, seconds: int = 6, swaps: int = 20) -> None:
     model = hailmap.load(model_file)
-    now, any_hour = queries(model, range(18, 19)), queries(model, range(24))
+    real, empty = queries(model, "/v1/recommendations"), queries(model, "/v1/empty")
     with TemporaryDirectory() as name:
         folder = Path(name)
         live = shutil.copy(model_file, folder / "live")
-        command = [sys.executable, "-m", "hailmap", "serve", live, "--port", str(PORT)]
-        server = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-        try:
-            for _ in range(600):
-                with suppress(OSError), urlopen(f"{ADDRESS}/readyz"):
-                    break
-                time.sleep(0.1)
-            empty = outcome("empty endpoint", load(folder, ["/healthz"], seconds))
-            outcome("first requests", load(folder, now, min(seconds, 2)))
-            full = outcome("recommendations, one hour", load(folder, now, seconds))
-            print(f"ratio: {full / empty:.2f}")
-            outcome("at half that load", load(folder, now, seconds, full / 2))
-            outcome("recommendations, any hour", load(folder, any_hour, seconds))
-            wrk = load(folder, now, swaps + 2)
+        with local_server(live, script=Path(__file__).with_name("with_empty_route.py")) as server:
+            address = f"http://127.0.0.1:{server.port}"
+            send = partial(load, address, folder)
+            send(real, 1).communicate()
+            empty_rate = outcome("an empty route", send(empty, seconds))
+            rate = outcome("recommendations, spread", send(real, seconds))
+            print(f"their share of the empty route's rate: {rate / empty_rate:.2f}")
+            outcome("at half that load", send(real, seconds, rate / 2))
+            wrk = send(real, swaps + 2)
             for _ in range(swaps):
                 Path(shutil.copy(model_file, folder / "next")).replace(live)
                 time.sleep(1)
-            outcome(f"during {swaps} swaps", wrk)
-            with urlopen(f"{ADDRESS}/metrics") as metrics:
-                print(*re.findall(r"^hailmap_model_reloads_total.*", metrics.read().decode(), re.M))
-        finally:
-            server.terminate()
-            server.wait()
+            outcome(f"while the model file changes {swaps} times", wrk)
+            with urlopen(f"{address}/metrics") as metrics:
+                reloads = re.findall(
+                    r"^hailmap_model_reloads_total(.*)", metrics.read().decode(), re.M
+                )
+            print("reloads:", *reloads)
 
 
 if __name__ == "__main__":

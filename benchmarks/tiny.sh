@@ -7,13 +7,11 @@ folder=$(mktemp -d)
 trap 'wait; rm -r "$folder"' EXIT
 export JAX_COMPILATION_CACHE_DIR=$folder/jax JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0
 
-race() { "$python" "$here/race/run.py" tiny --runs 1 --keep "$folder" "$@"; }
-
-# This also prepares the traces and the model that the others use.
-race --stages trips
+mkdir "$folder/tiny"
+"$python" "$here/race/cities.py" tiny "$folder/tiny"
 traces=$folder/tiny/fixes.csv
 
-race --stages training scoring recommending commands demand others &
+"$python" "$here/race/run.py" tiny --runs 1 --keep "$folder" &
 racing=$!
 "$python" "$here/big_inputs.py" didi "$folder/didi" 1 20
 "$python" "$here/big_inputs.py" repeat "$traces" "$folder/repeated.csv" 1.5
@@ -21,7 +19,5 @@ racing=$!
 "$python" "$here/forecast.py" "$traces"
 "$python" "$here/market.py" "$traces"
 "$python" "$here/trial.py" "$traces" "" 1 2
-"$python" "$here/service.py" "$folder/tiny/model.hailmap" 1 1
-"$python" "$here/live.py" "$folder/tiny/model.hailmap" 1 --cabs 500 --batch 50 --rate 20
 "$python" "$here/spark_cluster.py" "$traces" 0
 wait "$racing"

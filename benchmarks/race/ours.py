@@ -1,13 +1,14 @@
-"""Each stage as hailmap does it. Imports are local, as some stages time the whole process."""
+"""The stages that call hailmap's library. Imports are local, so answering never loads JAX."""
 
-import time
+import csv
 from itertools import islice
 
 import numpy as np
+import tuning
 import work
 
-RATE = 0.003
 TINY = 2.0**-20
+WARM_UP, SINGLES, CABS = 20, 5000, 5000
 
 
 def groups_of(data):
@@ -22,34 +23,40 @@ def groups_of(data):
     }
 
 
-def training(folder, device="cpu"):
+def training(folder, device, *settings):
     import jax
 
     from hailmap.models.deepfm.devices import device_named
     from hailmap.models.deepfm.examples import Examples, TrainingSet
     from hailmap.models.deepfm.network import Network
-    from hailmap.models.deepfm.training import EPOCH_EXAMPLES, TrainingOptions, epochs
+    from hailmap.models.deepfm.training import TrainingOptions, epochs
 
     data = work.city(folder)
-    (found, label), (check, truth) = work.rows(data), work.rows(data, later=True)
+    choices, embedding = work.Choices(data), int(data["embedding"])
 
-    def draw(chosen, _):
-        rows = {name: values[chosen, None] for name, values in found.items()}
-        return Examples(rows, np.zeros((len(chosen), 1)), label[chosen, None])
+    def draw(chosen, rng):
+        return Examples(*choices.draw(chosen, rng), np.zeros((len(chosen), 0)))
 
-    examples = TrainingSet(groups_of(data), len(label), draw)
-    options = TrainingOptions(
-        "squared", work.EMBEDDING, work.LAYERS, 1, 0, device, learning_rate=RATE
-    )
+    examples = TrainingSet(groups_of(data), choices.size, draw)
+    layers = tuple(data["layers"].tolist())
     device_named(device)
 
-    def fit():
-        count = max(len(label) // EPOCH_EXAMPLES, 1)
-        *_, state = islice(epochs(examples, options, work.BATCH), count)
-        return Network.of(jax.device_get(state.average), examples.groups)
+    def start(rate, batch):
+        options = TrainingOptions(
+            "choice",
+            embedding,
+            layers,
+            1,
+            0,
+            device,
+            learning_rate=rate,
+            id_penalty=work.ID_PENALTY,
+        )
+        for state in epochs(examples, options, batch):
+            yield Network.of(jax.device_get(state.average), examples.groups).logits
 
-    seconds, network = work.timed(fit)
-    return {"seconds": seconds, "loss": float(np.mean((network.logits(check) - truth) ** 2))}
+    start.compiles = True
+    return tuning.run(start, work.Choices(data, later=True), *settings)
 
 
 def same_network(data):
@@ -57,88 +64,52 @@ def same_network(data):
     from hailmap.models.deepfm.network import HEAD, Network, initial_weights
 
     given, groups = work.network(data), groups_of(data)
-    weights = initial_weights(groups, work.EMBEDDING, work.LAYERS, np.random.default_rng(0))
+    embedding, layers = int(data["embedding"]), data["layers"].tolist()
+    weights = initial_weights(groups, embedding, layers, np.random.default_rng(0))
     tables = [
         np.column_stack([table @ linear, table])
         for table, linear in zip(given["embeddings"].values(), given["linear"], strict=True)
     ]
     first, dense = np.split(given["layers"][0].T, [-work.ATTRIBUTES])
-    first = first.reshape(len(tables), work.EMBEDDING, -1)
+    first = first.reshape(len(tables), embedding, -1)
     for name, own in {"driver": slice(1), "slot": slice(1, 4), "place": slice(4, 5)}.items():
         weights[name] |= {"ids": np.vstack(tables[own]), "first": first[own]}
-    weights["place"]["numbers"][:] = TINY * (np.arange(1 + work.EMBEDDING) == 1)
-    numeric = np.repeat(dense[:, None] / TINY, work.EMBEDDING, 1)
+    weights["place"]["numbers"][:] = TINY * (np.arange(1 + embedding) == 1)
+    numeric = np.repeat(dense[:, None] / TINY, embedding, 1)
     weights["place"]["first"] = np.vstack([first[4:], numeric])
     weights[HEAD] |= {"w0": given["layers"][1].T, "w1": given["layers"][2].T}
     return Network.of(weights, groups)
 
 
-def scoring(folder, device="cpu"):
-    from hailmap.models.deepfm.devices import device_named
-    from hailmap.models.deepfm.score_table import table_logits
-
+def scoring(folder):
     data = work.city(folder)
-    network, drivers = same_network(data), work.table_drivers(data, work.TABLE_ROWS)
-    places = np.arange(len(data["attributes"]))
-    device_named(device)
-    seconds, table = work.timed(lambda: table_logits(network, drivers, places, device))
-    return {"rows_a_second": table.size / seconds, "sample": table[0].ravel()[::97].tolist()}
+    return work.score_each(same_network(data).logits, work.candidates(data), folder / "hailmap.npy")
 
 
-def matrices(_, device="cpu"):
-    """The best rate of large float32 matrix products, in floating-point operations a second."""
-    import jax
-
-    size = 2048 if device == "cpu" else 8192
-    x = jax.device_put(np.ones((size, size), np.float32), jax.devices(device)[0])
-    seconds = min(work.timed(lambda: (x @ x).block_until_ready())[0] for _ in range(20))
-    return {"flops": 2 * size**3 / seconds}
-
-
-def recommending(folder, goal):
-    from datetime import UTC, datetime
-
+def one_cab(folder):
+    """Real drop-offs ask in order of time, so each is spread among those before it."""
     import hailmap
 
     model = hailmap.load(folder / "model.hailmap")
+    with (folder / "queries.csv").open() as file:
+        rows = islice(csv.DictReader(file), WARM_UP + SINGLES)
+        cabs = [(float(row["lat"]), float(row["lon"]), row["time"], row["driver"]) for row in rows]
+    seconds = [work.timed(model.recommend, *cab)[0] for cab in cabs][WARM_UP:]
+    return {"median_s": float(np.median(seconds)), "p99_s": float(np.quantile(seconds, 0.99))}
 
-    def ask(lat, lon, seconds):
-        model.recommend(lat, lon, datetime.fromtimestamp(seconds, UTC), model.drivers[0], goal=goal)
 
-    return work.latencies(ask, work.city(folder))
-
-
-def spreading(folder):
-    """All ask in one round, of a model that has kept no routes yet."""
+def many_cabs(folder):
+    """Distinct cabs ask at one moment, each time of a model that has just been loaded."""
     import polars as pl
 
     import hailmap
 
-    cabs = pl.read_csv(folder / "queries.csv", n_rows=5000).with_columns(pl.first("time"))
-    hailmap.load(folder / "model.hailmap").recommend_many(cabs[:2], spread=True)
-    model = hailmap.load(folder / "model.hailmap")
-    return {"seconds": work.timed(lambda: model.recommend_many(cabs, spread=True))[0]}
-
-
-def demand(folder):
-    """What `hailmap.build` does for `demand`: it leaves out only points and waits."""
-    import polars as pl
-
-    from hailmap.advice.points import Points
-    from hailmap.features.activity import Detail
-    from hailmap.learning.build import assembled, fit_demand, read_city
-    from hailmap.progress import silent
-    from hailmap.settings import Settings
-
-    city = read_city(folder / "earlier.csv", None, Settings(), silent, Detail.NONE)
-    scorer = fit_demand(city, Settings())
-    ended, data = time.time(), work.city(folder)
-    model = assembled(city, Settings(), scorer, Points.none(len(city.areas)))
-    cabs = pl.DataFrame({name: data[f"cab_{name}"] for name in ("lat", "lon", "time")})
-    answers = model.recommend_many(cabs, top=work.TOP).drop_nulls("area")
-    tiling = model.areas.tiling
-    true = pl.Series(tiling.names(tiling.locate(data["next_lat"], data["next_lon"])))
-    return {"ended": ended, "hits": (answers["area"] == true[answers["query"]]).sum() / len(true)}
+    cabs = pl.read_csv(folder / "queries.csv", n_rows=CABS)
+    cabs = cabs.with_columns(pl.first("time"), driver=pl.format("cab{}", pl.int_range(pl.len())))
+    models = [hailmap.load(folder / "model.hailmap") for _ in range(4)]
+    models[0].recommend_many(cabs[:WARM_UP])
+    seconds = [work.timed(model.recommend_many, cabs)[0] for model in models[1:]]
+    return {"median_s": float(np.median(seconds)), "cabs": cabs.height}
 
 
 if __name__ == "__main__":
