@@ -183,6 +183,7 @@ def test_the_page_names_its_data_its_cut_and_the_tuned_values(one_day, tmp_path)
     assert set(one_day.results.filter(metric="hit@10")["protocol"]) == {"later hours"}
     for words in ("city is generated", "Seeds: 0.", "Later hours of one day", f"always = {always}"):
         assert words in page
+    assert "The data: rows" in page
 
 
 def test_a_cut_within_one_day_leaves_nothing_later_on_the_earlier_side(small):

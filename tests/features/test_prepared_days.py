@@ -11,8 +11,9 @@ from polars.testing import assert_frame_equal
 import hailmap
 from hailmap.demo.generate import generate
 from hailmap.features.activity import read_activity
-from hailmap.features.prepared_days import INDEX, read_prepared
+from hailmap.features.prepared_days import read_prepared
 from hailmap.features.prepared_index import stored_cleaning
+from hailmap.reading.formats.sources import PREPARED_INDEX
 from hailmap.reading.parse.values import as_order
 from hailmap.settings import Cleaning, Settings
 
@@ -31,6 +32,11 @@ def folder(days, tmp_path_factory):
     return folder
 
 
+def test_a_command_that_needs_traces_says_so(folder):
+    with pytest.raises(hailmap.InputError, match="holds prepared days"):
+        hailmap.plan_trial(folder, start="2024-06-01")
+
+
 def test_day_by_day_equals_all_at_once_across_midnight_too(days, folder):
     whole, daily = read_activity(days, Settings()), read_prepared(folder, Settings())
     start, end = (whole.clock.day(whole.trips[c].to_numpy()) for c in ("start_time", "end_time"))
@@ -47,12 +53,12 @@ def test_a_build_takes_a_window_of_recent_days(folder):
 
 
 def test_a_refused_addition_changes_nothing(days, folder):
-    index = (folder / INDEX).read_bytes()
+    index = (folder / PREPARED_INDEX).read_bytes()
     with pytest.raises(hailmap.InputError, match="Add days in order"):
         hailmap.prepare(days[1], folder)
     with pytest.raises(hailmap.InputError, match="--cell-m 300"):
         hailmap.prepare(days[-1], folder, cell_m=500)
-    assert (folder / INDEX).read_bytes() == index
+    assert (folder / PREPARED_INDEX).read_bytes() == index
 
 
 def test_a_skipped_day_or_a_lost_status_is_refused(days, tmp_path):
@@ -69,15 +75,15 @@ def test_a_skipped_day_or_a_lost_status_is_refused(days, tmp_path):
 
 
 def test_a_newer_folder_asks_for_an_upgrade(tmp_path):
-    (tmp_path / INDEX).write_text(json.dumps({"version": 3}))
+    (tmp_path / PREPARED_INDEX).write_text(json.dumps({"version": 3}))
     with pytest.raises(hailmap.InputError, match="Upgrade hailmap"):
         hailmap.build(tmp_path)
 
 
 @pytest.mark.parametrize("index", ["", "[]", '{"version": 1}', '{"version": 2, "days": 3}'])
 def test_a_damaged_index_is_named(index, tmp_path):
-    (tmp_path / INDEX).write_text(index)
-    with pytest.raises(hailmap.InputError, match=f"{INDEX}: damaged"):
+    (tmp_path / PREPARED_INDEX).write_text(index)
+    with pytest.raises(hailmap.InputError, match=f"{PREPARED_INDEX}: damaged"):
         hailmap.build(tmp_path)
 
 
@@ -107,7 +113,7 @@ def test_an_order_runs_on_from_a_format_1_folder(tmp_path):
 
     hailmap.prepare(later[:100], folder)
     hailmap.prepare(later[100:], folder)
-    assert json.loads((folder / INDEX).read_text())["version"] == 2
+    assert json.loads((folder / PREPARED_INDEX).read_text())["version"] == 2
     expected = expected.with_columns(pl.col("start_time", "end_time").dt.epoch("s"))
     trips = read_prepared(folder, Settings()).trips
     assert_frame_equal(trips.select(expected.columns), expected, check_dtypes=False)
@@ -115,13 +121,13 @@ def test_an_order_runs_on_from_a_format_1_folder(tmp_path):
 
 def test_further_keys_tables_and_columns_need_no_new_version(days, tmp_path):
     hailmap.prepare(days[0], tmp_path)
-    index = json.loads((tmp_path / INDEX).read_text())
+    index = json.loads((tmp_path / PREPARED_INDEX).read_text())
     for name in (index["days"][0]["file"], *index["carried"]):
         pl.read_parquet(tmp_path / name).with_columns(rain_mm=1).write_parquet(tmp_path / name)
     index["days"].append(index["days"][0] | {"table": "weather"})
-    (tmp_path / INDEX).write_text(json.dumps(index | {"note": "kept"}))
+    (tmp_path / PREPARED_INDEX).write_text(json.dumps(index | {"note": "kept"}))
     hailmap.prepare(days[1], tmp_path)
-    assert json.loads((tmp_path / INDEX).read_text())["note"] == "kept"
+    assert json.loads((tmp_path / PREPARED_INDEX).read_text())["note"] == "kept"
     trips = read_prepared(tmp_path, Settings()).trips
     assert_frame_equal(trips.drop("rain_mm"), read_activity(days[:2], Settings()).trips)
 

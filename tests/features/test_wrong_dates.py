@@ -15,7 +15,8 @@ from hailmap.evaluation.holdout import Holdout
 from hailmap.features.activity import read_activity
 from hailmap.features.city import City
 from hailmap.features.exposure import exposure
-from hailmap.features.prepared_days import INDEX, read_prepared
+from hailmap.features.prepared_days import read_prepared
+from hailmap.reading.formats.sources import PREPARED_INDEX
 from hailmap.settings import Settings
 
 
@@ -95,7 +96,7 @@ def test_only_the_late_days_are_carried_and_made_again(days, tmp_path):
     second_day = set((tmp_path / "2024-05-14").iterdir())
     hailmap.prepare(days[3], tmp_path, late_days=1)
     assert set((tmp_path / "2024-05-14").iterdir()) == second_day
-    index = json.loads((tmp_path / INDEX).read_text())
+    index = json.loads((tmp_path / PREPARED_INDEX).read_text())
     carried = pl.read_parquet([tmp_path / name for name in index["carried"]])
     assert carried["time"].min() > days[0]["time"].max().timestamp()
     with pytest.raises(hailmap.InputError, match="--late-days"):

@@ -54,10 +54,10 @@ def trips(
 @with_settings(Preparing)
 def prepare(inputs: Inputs, out: Folder, options: dict[str, Any]) -> None:
     """Add days to a folder that `build` can read, so that a rebuild need not read them again."""
-    from hailmap.features.prepared_index import INDEX
+    from hailmap.reading.formats.sources import PREPARED_INDEX
     from hailmap.trips.tally import account
 
-    check_folder(out, (INDEX,), options, *inputs)
+    check_folder(out, (PREPARED_INDEX,), options, *inputs)
     with progress_bars() as progress:
         tally = hailmap.prepare(inputs, out, progress=progress, **options)
     echo("\n".join([*account(tally.summary()), f"Added to {out}"]))

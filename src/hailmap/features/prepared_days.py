@@ -40,7 +40,6 @@ from hailmap.features.carried_rows import (
     upgrade_carried,
 )
 from hailmap.features.prepared_index import (
-    INDEX,
     Addition,
     DayFile,
     Index,
@@ -54,7 +53,7 @@ from hailmap.features.prepared_index import (
 from hailmap.geo.clock import DAY_S, HOUR_S, Clock
 from hailmap.geo.holidays import city_clock
 from hailmap.progress import Progress, silent
-from hailmap.reading.formats.sources import Input
+from hailmap.reading.formats.sources import PREPARED_INDEX, Input
 from hailmap.reading.inputs import Inputs, open_inputs
 from hailmap.settings import Preparing, Settings
 from hailmap.signatures import on_source_and_folder
@@ -75,7 +74,9 @@ TABLES = ("trips", "searches", "vacancy", "traffic", "streets")
 def is_prepared(source: Input) -> bool:
     """Whether the input is a folder of prepared days."""
     items = source if isinstance(source, list | tuple) else [source]
-    found = [x for x in items if isinstance(x, str | os.PathLike) and Path(x, INDEX).is_file()]
+    found = [
+        x for x in items if isinstance(x, str | os.PathLike) and Path(x, PREPARED_INDEX).is_file()
+    ]
     if found and len(items) > 1:
         raise InputError(
             f"{found[0]}: prepared days must be the only input. Add the rest to them with "

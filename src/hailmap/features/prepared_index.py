@@ -15,12 +15,12 @@ from pydantic import BaseModel, ConfigDict
 
 from hailmap.atomic_write import replacing
 from hailmap.errors import InputError
+from hailmap.reading.formats.sources import PREPARED_INDEX
 from hailmap.reading.formats.write import write_table
 from hailmap.settings import Cleaning, Preparing, Settings
 from hailmap.trips.extent import Extent
 
 VERSION = 2
-INDEX = "hailmap-days.json"
 
 
 class Stored(BaseModel):
@@ -138,7 +138,7 @@ class Index(Stored):
         return max((start for start in self.periods() if start <= time_s), default=self.settled_s)
 
     def write(self, folder: Path) -> None:
-        with replacing(folder / INDEX) as file:
+        with replacing(folder / PREPARED_INDEX) as file:
             file.write(self.model_dump_json(indent=1).encode())
 
 
@@ -177,12 +177,14 @@ def stored_cleaning(settings: Cleaning) -> dict[str, int | float]:
 def read_index(folder: Path, settings: Preparing | Settings) -> Index:
     """Read a folder's index of any format, and refuse settings that differ from its own."""
     try:
-        stored = json.loads((folder / INDEX).read_bytes())
+        stored = json.loads((folder / PREPARED_INDEX).read_bytes())
         version = stored["version"]
         index = None if version > VERSION else Index.model_validate(_migrated(stored))
     except (ValueError, KeyError, TypeError) as error:
         cause = " ".join(str(error).splitlines()[:2])
-        raise InputError(f"{folder / INDEX}: damaged ({cause}). Prepare a new folder.") from error
+        raise InputError(
+            f"{folder / PREPARED_INDEX}: damaged ({cause}). Prepare a new folder."
+        ) from error
     if index is None:
         raise InputError(f"{folder}: has format version {version}. Upgrade hailmap.")
     differing = [

@@ -33,7 +33,7 @@ def balance_warnings(activity: Activity, outcomes: Outcomes, design: Design) -> 
         if before and _is_alarming(before):
             warnings.append(
                 f"The arms are unbalanced: before the trial, the advice arm's "
-                f"{MEASURES[MAIN_MEASURE].label} already differed by {before.change_pct:+.1f} %. "
+                f"{MEASURES[MAIN_MEASURE].label} already differed by {before.change_pct:+z.1f} %. "
                 "The estimates adjust for it. Check that the seed was not chosen."
             )
     unfinished = estimate(*outcomes, design, {"unfinished": UNFINISHED}).get("unfinished")
@@ -44,7 +44,7 @@ def balance_warnings(activity: Activity, outcomes: Outcomes, design: Design) -> 
             else "Without tracks their time is unknown, so the arm with more looks too good."
         )
         warnings.append(
-            f"For each fare, the advice arm has {unfinished.change_pct:+.0f} % "
+            f"For each fare, the advice arm has {unfinished.change_pct:+z.0f} % "
             f"{UNFINISHED.label}. {remark}"
         )
     if devices := devices_by_arm(activity, design):

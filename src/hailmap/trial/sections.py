@@ -90,12 +90,12 @@ def _shorter(change_pct: float) -> str:
 def _measures(findings: Findings) -> Section:
     rows, bars = [], []
     for name, one in findings.estimates.items():
-        label, interval = MEASURES[name].label.capitalize(), f"{one.low:+.1f} to {one.high:+.1f}"
+        label, interval = MEASURES[name].label.capitalize(), f"{one.low:+z.1f} to {one.high:+z.1f}"
         better = (one.change_pct < 0) == MEASURES[name].lower_is_better
         finding = ("better" if better else "worse") if one.finds_effect else "could be chance"
         cells = [(f"{one.advice:.2f}", ""), (f"{one.control:.2f}", "")]
         cells += [
-            (f"{one.change_pct:+.1f} %", interval),
+            (f"{one.change_pct:+z.1f} %", interval),
             ("too early" if findings.early else finding, ""),
         ]
         rows.append((label, cells))
@@ -138,8 +138,8 @@ def _following(following: Following) -> Section:
     if following.effect_pct:
         change, low, high = following.effect_pct
         effect = (
-            f"Where the advice changed a cab's course, search minutes changed by {change:+.0f} % "
-            f"({low:+.0f} to {high:+.0f}). That assumes that it did nothing to the other searches."
+            f"Where the advice changed a cab's course, search minutes changed by {change:+z.0f} % "
+            f"({low:+z.0f} to {high:+z.0f}). That assumes that it did nothing to other searches."
         )
     rows = []
     for label, waits in ("All advice", following.waits), ("Followed", following.followers_waits):
@@ -191,7 +191,7 @@ def driver_sections(figures: pl.DataFrame, generated: bool) -> list[Section]:
     for (driver,), own in figures.group_by("driver", maintain_order=True):
         rows = []
         for row in own.filter(col("lost_min").is_not_null()).iter_rows(named=True):
-            lost = f"{row['lost_min']:+.1f}", f"{row['low']:+.1f} to {row['high']:+.1f}"
+            lost = f"{row['lost_min']:+z.1f}", f"{row['low']:+z.1f} to {row['high']:+z.1f}"
             compared = f"{row['compared']:,}", f"of {row['searches']:,}"
             rows.append((row["figure"].capitalize(), [compared, lost, (row["finding"], "")]))
         if not rows:

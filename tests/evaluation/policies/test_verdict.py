@@ -42,6 +42,10 @@ def test_the_verdict_answers_the_question(case, opening):
     assert said(**case).startswith(opening)
 
 
+def test_a_change_that_rounds_to_zero_has_no_minus_sign():
+    assert "+0 % (-4 to +4) in the market when 100 % follow" in said((-20, -15, -0.2))
+
+
 def test_the_worst_case_is_named():
     assert "worst case found is +36 % (+32 to +40) in the market when 30 % follow" in said(
         (-9, 36, 1)

@@ -96,6 +96,7 @@ def _data(city: City, holdout: Holdout | None) -> dict[str, Any]:
         "generated": is_generated(lat, lon),
         "first_day": str(np.datetime64(int(pickups.day.min()), "D")),
         "last_day": str(np.datetime64(int(pickups.day.max()), "D")),
+        "rows": city.activity.tally.summary(),
         "trips": len(pickups),
         "cut": holdout.cut_date if holdout else None,
         "protocol": holdout.protocol if holdout else None,

@@ -9,18 +9,19 @@ from hailmap.evaluation.charts import bar_panels
 from hailmap.evaluation.paper import descriptions
 from hailmap.evaluation.paper.descriptions import METRICS, PROTOCOLS
 from hailmap.evaluation.paper.methods import usual_name
-from hailmap.evaluation.report import Section, Table
+from hailmap.evaluation.report import Section, Table, data_sections
 
 DRAWN = ("mae", "rmse", "hit@1", "hit@10", "accuracy_50m", "accuracy_100m")
 NAMED_FILES = 3
 
 
 def sections(results: pl.DataFrame, facts: dict[str, Any]) -> list[Section]:
-    """The report's sections: a summary, a key, one for each experiment, and the tuned values."""
+    """The report's sections: a summary, a key, the experiments, the tuned values and the data."""
     results = results.with_columns(col("method").map_elements(usual_name, pl.String))
     by_experiment = results.partition_by("experiment", as_dict=True)
     experiments = [_experiment(name, rows) for (name,), rows in by_experiment.items()]
-    return [_summary(results, facts), _key(results), *experiments, *_tuned(facts["tuned"])]
+    closing = _tuned(facts["tuned"]) + data_sections(facts["rows"])
+    return [_summary(results, facts), _key(results), *experiments, *closing]
 
 
 def _summary(results: pl.DataFrame, facts: dict[str, Any]) -> Section:

@@ -56,7 +56,7 @@ def _market(results: pl.DataFrame, facts: Facts) -> Section:
     for (pct,), part in rows.partition_by("adoption_pct", as_dict=True).items():
         minutes = part.filter(metric="search_min")
         changes = dict(part.filter(metric="change_pct")["method", "value"].rows())
-        notes = {name: f"{value:+.0f} %" for name, value in changes.items() if name != HABIT}
+        notes = {name: f"{value:+z.0f} %" for name, value in changes.items() if name != HABIT}
         charts.append(_chart(f"When {pct} % of the cabs follow", minutes, "min", facts, notes))
     about = (
         "The market is the harshest judge, as its passengers are finite. Some cabs search again "
@@ -100,7 +100,7 @@ def _shifts(results: pl.DataFrame, facts: Facts) -> Section:
 def _one_cab(results: pl.DataFrame, facts: Facts) -> Section:
     rates = results.filter(experiment="held-out rates")
     changes = dict(rates.filter(metric="change_pct")["method", "value"].rows())
-    notes = {name: f"{value:+.0f} %" for name, value in changes.items()}
+    notes = {name: f"{value:+z.0f} %" for name, value in changes.items()}
     minutes = rates.filter(metric="search_min")
     charts = [_chart("Held-out rates: minutes to a fare", minutes, "min", facts, notes, REAL)]
     about = [
@@ -116,7 +116,9 @@ def _one_cab(results: pl.DataFrame, facts: Facts) -> Section:
 
 
 def _check(results: pl.DataFrame, facts: Facts) -> Section:
-    off = ", ".join(f"{100 * share:+.0f} % at {pct} %" for pct, share in habit_off(results).items())
+    off = ", ".join(
+        f"{100 * share:+z.0f} % at {pct} %" for pct, share in habit_off(results).items()
+    )
     rows = results.filter(experiment="replay check", adoption_pct=30)
     fits = (
         dict(rows.filter(col("slice").is_null())["metric", "value"].rows()) if rows.height else {}

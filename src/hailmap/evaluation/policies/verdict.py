@@ -29,8 +29,8 @@ class Finding(NamedTuple):
         return self.low is not None and self.low > 0
 
     def __str__(self) -> str:
-        interval = "" if self.low is None else f" ({self.low:+.0f} to {self.high:+.0f})"
-        return f"{self.value:+.0f} %{interval}"
+        interval = "" if self.low is None else f" ({self.low:+z.0f} to {self.high:+z.0f})"
+        return f"{self.value:+z.0f} %{interval}"
 
     @property
     def where(self) -> str:
@@ -83,7 +83,7 @@ def _answer(found: list[Finding], off: dict[int, float], facts: dict[str, Any]) 
     if abs(furthest) > FAITHFUL:
         return (
             "Cannot tell: inconclusive, as the market does not reproduce this fleet. Without "
-            f"advice, its searches are {100 * furthest:+.0f} % off the real ones."
+            f"advice, its searches are {100 * furthest:+z.0f} % off the real ones."
         )
     # Held-out rates and followers judge a few cabs, so they are set against the lowest adoption.
     few_cabs = [market[0], *others]

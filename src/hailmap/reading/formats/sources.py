@@ -33,6 +33,8 @@ HEAD_BYTES = 1 << 16
 PACKING_RATIO = 5
 """A guess at how many times smaller compression makes a file, for the progress bar."""
 ZIP = b"PK\x03\x04"
+PREPARED_INDEX = "hailmap-days.json"
+"""The file that marks a folder of prepared days."""
 WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
@@ -76,7 +78,14 @@ def check_unpacked(name: str, size: int, most_bytes: int) -> None:
 
 def find_sources(inputs: Input) -> Iterator[Source | pl.LazyFrame]:
     """Each file, archive member and frame in `inputs`."""
-    for one in find_files(inputs):
+    files = list(find_files(inputs))
+    for one in files:
+        if isinstance(one, Path) and one.name == PREPARED_INDEX:
+            raise InputError(
+                f"{one.parent}: holds prepared days. Only build, check and evaluate use those, and "
+                "as their only input. Give the traces that they were prepared from."
+            )
+    for one in files:
         if isinstance(one, Path):
             whole = one.absolute()  # a Spark executor works in another folder
             size = one.stat().st_size
