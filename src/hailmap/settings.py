@@ -133,7 +133,7 @@ class Content(Format):
         None,
         "The job types that are street hails: '1,3'. All others are booked.",
         parse=_job_types,
-        wanted="the job types of street hails, as in '1,3'. A file of streets is for --streets",
+        wanted="the job types of street hails, as in '1,3'. Files are for build --streets",
     )
     datum: Datum | None = reading(
         None, "The file's datum. Default: wgs84, or that of a known layout.", parse=_datum
