@@ -36,5 +36,13 @@ def demo(
         run_live(done, port)
         return
     echo(f"\nOpen {done.report} in a browser, or click on the live map:")
-    program = os.path.relpath(sys.argv[0]) if not shutil.which("hailmap") else "hailmap"
-    echo(f"$ {shlex.join([program, 'serve', str(done.path)])}")
+    echo(f"$ {shlex.join([*this_program(), 'serve', str(done.path)])}")
+
+
+def this_program() -> list[str]:
+    """The words that start hailmap again from the user's shell."""
+    if shutil.which("hailmap"):
+        return ["hailmap"]
+    if Path(sys.argv[0]).name == "__main__.py":
+        return [sys.executable, "-m", "hailmap"]
+    return [os.path.relpath(sys.argv[0])]
