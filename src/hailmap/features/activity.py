@@ -161,7 +161,7 @@ def join_summaries(summaries: Iterable[Tables]) -> Tables:
             parts.append(table)
             unmerged = sum(map(len, parts[1:]))
             if name not in STRETCHES and unmerged > max(MERGE_ROWS, len(parts[0]) // 2):
-                parts[:] = [movement.summed(pl.concat(parts))]
+                parts[:] = [movement.summed(pl.concat(parts)).select(table.columns)]
     joined = {}
     for name in list(pending):
         finish = in_order if name in STRETCHES else _sorted_sums
