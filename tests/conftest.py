@@ -2,18 +2,36 @@ import os
 import subprocess
 import sys
 import tarfile
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import pytest
 from filelock import FileLock
 
 import hailmap
+from hailmap.cli.app import main
 from hailmap.demo.generate import generate
 from hailmap.demo.street_names import write_streets
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 SHARED = "HAILMAP_TESTS_FOLDER"
+SLOWEST = (
+    "evaluation/test_san_francisco.py",
+    "cli/test_app.py",
+    "service/test_",
+    "evaluation/",
+    "trips/test_spark.py",
+    "trips/test_statuses.py",
+    "trips/test_orders.py",
+    "cli/test_faults.py",
+    "test_docs.py",
+    "learning/",
+    "models/",
+    "trial/",
+)
 
 
 def pytest_configure(config):
@@ -28,6 +46,16 @@ def pytest_configure(config):
             "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
             "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
         }
+
+
+def pytest_collection_modifyitems(items):
+    """Start with the slowest files, so that the processes end on quick ones, and together."""
+
+    def rank(item):
+        name = item.nodeid.removeprefix("tests/")
+        return next((n for n, start in enumerate(SLOWEST) if name.startswith(start)), len(SLOWEST))
+
+    items.sort(key=rank)
 
 
 @pytest.fixture(scope="session")
@@ -60,13 +88,33 @@ def model(loaded_model):
 
 @pytest.fixture(scope="session")
 def run():
-    """Run the command line in a process of its own."""
+    """Run the command line in this process, which spares seconds of imports and compilation."""
 
-    def run(*arguments, cwd=None):
+    def run(*arguments, cwd="."):
+        command, out, err = ["hailmap", *map(str, arguments)], StringIO(), StringIO()
+        with (
+            chdir(cwd),
+            patch("sys.argv", command),
+            redirect_stdout(out),
+            redirect_stderr(err),
+            pytest.raises(SystemExit) as leaving,
+        ):
+            main()
+        code = leaving.value.code
+        return subprocess.CompletedProcess(command, code, out.getvalue(), err.getvalue())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def run_process():
+    """Run the command line in a process of its own, for what imports code or starts a server."""
+
+    def run_process(*arguments, cwd=None):
         command = [sys.executable, "-m", "hailmap", *map(str, arguments)]
         return subprocess.run(command, capture_output=True, text=True, cwd=cwd, check=False)
 
-    return run
+    return run_process
 
 
 @pytest.fixture(scope="session")

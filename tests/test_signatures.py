@@ -1,6 +1,7 @@
 import inspect
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -28,7 +29,7 @@ def test_help_shows_the_keywords(name):
     assert f"\n    {keyword}: " in function.__doc__
 
 
-def test_mypy_accepts_right_keywords_and_finds_wrong_ones(tmp_path):
+def test_mypy_accepts_right_keywords_and_finds_wrong_ones(tmp_path, monkeypatch):
     right = [
         "from datetime import date",
         "from pathlib import Path",
@@ -45,7 +46,10 @@ def test_mypy_accepts_right_keywords_and_finds_wrong_ones(tmp_path):
         *(f"hailmap.{name}({given}, colour=1)" for name, (given, _) in CALLS.items()),
     ]
     (tmp_path / "calls.py").write_text("\n".join(right + wrong))
-    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", tmp_path / "calls.py"]
+    # Other packages' types take long to read, and no keyword needs them.
+    monkeypatch.setenv("MYPYPATH", str(Path(hailmap.__file__).parents[1]))
+    options = "--follow-imports=silent", "--no-site-packages", f"--cache-dir={tmp_path}"
+    command = [sys.executable, "-m", "mypy", *options, tmp_path / "calls.py"]
     printed = subprocess.run(command, capture_output=True, text=True, check=False).stdout
     faulted = {int(line.split(":")[1]) for line in printed.splitlines() if ": error:" in line}
     assert faulted == set(range(len(right) + 1, len(right + wrong) + 1)), printed

@@ -6,7 +6,6 @@ import pytest
 import shapely
 
 import hailmap
-from hailmap.cli.app import main
 from hailmap.demo.city import CENTRE
 from hailmap.demo.generate import generate
 from hailmap.reading.formats.write import write_table
@@ -14,11 +13,11 @@ from hailmap.reading.formats.write import write_table
 HERE = ("--lat", CENTRE[0], "--lon", CENTRE[1])
 
 
-def test_the_demo_prints_a_command_that_gives_its_advice(run, tmp_path):
+def test_the_demo_prints_a_command_that_gives_its_advice(run, run_process, tmp_path):
     demo = run("demo", cwd=tmp_path)
     assert "generated" in demo.stdout
     command, _, advice = demo.stdout.partition("$ hailmap ")[2].partition("\n")
-    again = run(*shlex.split(command), cwd=tmp_path)
+    again = run_process(*shlex.split(command), cwd=tmp_path)
     assert again.stdout.count("\n") >= 6
     assert advice.startswith(again.stdout)
 
@@ -72,14 +71,12 @@ def test_a_file_of_queries(run, model_file, tmp_path):
         ("recommend m --lat 1", "--lat and --lon"),
     ],
 )
-def test_bad_input_exits_with_2_and_a_message(tmp_path, arguments, message, monkeypatch, capsys):
+def test_bad_input_exits_with_2_and_a_message(run, tmp_path, arguments, message):
     (tmp_path / "empty.csv").touch()
     (tmp_path / "results.csv").touch()
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.argv", ["hailmap", *arguments.split()])
-    with pytest.raises(SystemExit, match="2"):
-        main()
-    assert message in capsys.readouterr().err
+    refused = run(*arguments.split(), cwd=tmp_path)
+    assert refused.returncode == 2
+    assert message in refused.stderr
 
 
 def test_build_keeps_names_and_no_pickup_zones_in_the_model(run, tmp_path):

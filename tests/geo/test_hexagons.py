@@ -28,7 +28,7 @@ def test_hexagons_and_zones_are_refused_together(generated, tmp_path):
 
 
 def test_an_evaluation_runs_on_hexagons(generated, run, tmp_path):
-    generated.fixes.write_parquet(tmp_path / "fixes.parquet")
+    generated.fixes.head(generated.fixes.height // 4).write_parquet(tmp_path / "fixes.parquet")
     options = ["--experiments", "methods", "--methods", "busiest", "--seeds", 1]
     done = run("evaluate", "fixes.parquet", "--h3", 9, "--out", "out", *options, cwd=tmp_path)
     assert done.returncode == 0, done.stderr

@@ -12,22 +12,18 @@ import pytest
 
 @pytest.fixture(scope="session")
 def serving(tmp_path_factory):
-    """Start a real server process. The client carries it as `process`, and its output as `log`."""
+    """Start a real server process. The client carries it as `process`, and its output as `log`.
+
+    `before` is code that the process runs first.
+    """
 
     @contextmanager
-    def serving(model_file, *options, **environment):
+    def serving(model_file, *options, before="", **environment):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        command = [
-            sys.executable,
-            "-m",
-            "hailmap",
-            "serve",
-            model_file,
-            "--port",
-            str(port),
-            *options,
-        ]
+        code = f"{before}\nfrom hailmap.cli.app import main; main()"
+        start = ["-c", code] if before else ["-m", "hailmap"]
+        command = [sys.executable, *start, "serve", model_file, "--port", str(port), *options]
         log = tmp_path_factory.mktemp("server") / "log"
         with ExitStack() as stack:
             output = stack.enter_context(log.open("w"))

@@ -119,8 +119,8 @@ def test_cors_is_off_and_the_docs_are_local(server):
     assert "//" not in server.get("/docs").text
 
 
-def test_another_address_needs_a_key(run, model_file):
-    refused = run("serve", model_file, "--host", "0.0.0.0")
+def test_another_address_needs_a_key(run_process, model_file):
+    refused = run_process("serve", model_file, "--host", "0.0.0.0")
     assert refused.returncode == 2
     assert "HAILMAP_API_KEY" in refused.stderr
 
@@ -232,8 +232,8 @@ def test_an_offsets_plus_need_not_be_escaped(server):
     )
 
 
-def test_a_port_that_is_taken_is_named(server, run, model_file):
-    refused = run("serve", model_file, "--port", server.base_url.port)
+def test_a_port_that_is_taken_is_named(server, run_process, model_file):
+    refused = run_process("serve", model_file, "--port", server.base_url.port)
     assert (refused.returncode, "another --port" in refused.stderr) == (2, True)
 
 
@@ -262,7 +262,7 @@ def test_serve_and_recommend_leave_out_no_pickup_zones(serving, model, model_fil
     zones.write_text(shapely.to_geojson(shapely.Point(best.lon, best.lat).buffer(0.0005)))
     config.write_text('no_pickup = "closed.geojson"')
     with serving(model_file, "--no-pickup", zones) as server:
-        answer = server.get(URL, params=CAB).json()
+        answer = server.get(URL, params=CAB).json() | ANY_ID
     advised = [area["area"] for area in answer["areas"]]
     assert best.area not in advised
     assert second.area in advised

@@ -31,25 +31,24 @@ def connect(stack, server, sent):
     return connection
 
 
-def test_stalled_connections_are_closed_and_do_not_spoil_a_shutdown(serving, server, model_file):
+def test_stalled_connections_are_closed_and_do_not_spoil_a_shutdown(serving, model_file):
     stalls = ["", POST, POST + "Content-Length: 99\r\n\r\n{"]
     large = json.dumps({"queries": [HERE] * 600, "top": 20, "goal": "demand"})
     unread = POST + f"Content-Length: {len(large)}\r\n\r\n{large}"
-    with ExitStack() as stack:
-        stalled = [connect(stack, server, sent) for sent in stalls]
-        stopping = stack.enter_context(serving(model_file))
-        for sent in stalls:
-            connect(stack, stopping, sent)
-        assert connect(stack, stopping, unread).recv(12) == b"HTTP/1.1 200"
-        stopping.process.terminate()
-        for connection in stalled:
+    impatient = "from hailmap.service import connections as c; c.STALL_S = c.SHUTDOWN_S = 2"
+    with serving(model_file, before=impatient) as server, ExitStack() as stack:
+        for connection in [connect(stack, server, sent) for sent in stalls]:
             with suppress(ConnectionResetError):
                 assert connection.recv(1) == b""
-        stopping.process.wait(40)
-    assert "Application shutdown complete" in stopping.log.read_text()
-    for log in (server.log.read_text(), stopping.log.read_text()):
-        assert "Traceback" not in log
-        assert "ERROR" not in log
+        assert connect(stack, server, unread).recv(12) == b"HTTP/1.1 200"
+        for sent in stalls:
+            connect(stack, server, sent)
+        server.process.terminate()
+        server.process.wait(40)
+    log = server.log.read_text()
+    assert "Application shutdown complete" in log
+    assert "Traceback" not in log
+    assert "ERROR" not in log
 
 
 def test_a_large_batch_alone_gets_the_librarys_advice(serving, model_file, model):

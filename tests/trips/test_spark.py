@@ -32,7 +32,9 @@ with SparkSession.builder.master("local[2]").config(map=config).getOrCreate() as
 CONNECT = """
 import hailmap
 from pyspark.sql import SparkSession
-hailmap.extract_trips("traces", engine="spark").trips.write_parquet("connect-files.parquet")
+found = hailmap.extract_trips("traces", engine="spark")
+assert found.tally.summary() == hailmap.extract_trips("traces").tally.summary()
+found.trips.write_parquet("connect-files.parquet")
 frame = SparkSession.builder.getOrCreate().read.parquet("traces/*.parquet")
 hailmap.extract_trips(frame).trips.write_parquet("connect-frame.parquet")
 """
@@ -53,25 +55,16 @@ def folder(tmp_path_factory, run):
 
 
 @needs_java
-def test_spark_gives_the_local_trips_and_counts(folder, run):
-    arguments = ("trips", "traces", "--out", "trips.parquet")
-    local = run(*arguments, cwd=folder)
-    spark = run(*arguments, "--engine", "spark", "--master", "local[2]", cwd=folder)
-    assert spark.stdout == local.stdout, spark.stderr
-    assert_frame_equal(*(pl.read_parquet(folder / f"{n}.parquet") for n in ("trips", "local")))
-
-
-@needs_java
-def test_a_spark_frame_and_spark_connect_give_the_local_trips(folder, monkeypatch):
+def test_a_spark_frame_and_spark_connect_give_the_local_trips_and_counts(folder, monkeypatch):
     monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
     subprocess.run([sys.executable, "-c", FRAME, free_port(), CONNECT], cwd=folder, check=True)
     for name in ("frame", "connect-files", "connect-frame"):
         assert_frame_equal(*(pl.read_parquet(folder / f"{n}.parquet") for n in (name, "local")))
 
 
-def test_a_connect_server_that_is_not_there_is_reported(folder, run, monkeypatch):
+def test_a_connect_server_that_is_not_there_is_reported(folder, run_process, monkeypatch):
     monkeypatch.setenv("SPARK_REMOTE", f"sc://127.0.0.1:{free_port()}")
-    refused = run("trips", "traces", "--out", "none.csv", "--engine", "spark", cwd=folder)
+    refused = run_process("trips", "traces", "--out", "none.csv", "--engine", "spark", cwd=folder)
     assert (refused.returncode, "Connection refused" in refused.stderr) == (2, True), refused.stderr
 
 
@@ -80,8 +73,8 @@ def test_a_connect_url_is_no_master(folder):
         hailmap.extract_trips(folder / "traces", engine="spark", master="sc://127.0.0.1")
 
 
-def test_without_java_the_message_says_what_to_install(folder, run, monkeypatch):
+def test_without_java_the_message_says_what_to_install(folder, run_process, monkeypatch):
     monkeypatch.setenv("PATH", "")
     monkeypatch.delenv("JAVA_HOME", raising=False)
-    refused = run("trips", "traces", "--out", "none.csv", "--engine", "spark", cwd=folder)
+    refused = run_process("trips", "traces", "--out", "none.csv", "--engine", "spark", cwd=folder)
     assert (refused.returncode, "Java 17" in refused.stderr) == (2, True)

@@ -161,13 +161,13 @@ def test_prepared_days_equal_one_reading(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("java"), reason="Spark needs Java 17")
-def test_spark_equals_the_local_engine(tmp_path, run):
+def test_spark_equals_the_local_engine(tmp_path, run, run_process):
     write_table(trace(SHIFT * 3), tmp_path / "traces" / "a.csv")
     typed = trace(JOBS, driver="B").with_columns(job_type=pl.Series(JOB_TYPES))
     write_table(typed, tmp_path / "traces" / "b.csv")
     outputs = []
-    for engine in (["local"], ["spark", "--master", "local[1]"]):
-        done = run("trips", "traces", "--out", "trips.csv", "--engine", *engine, cwd=tmp_path)
+    for runner, engine in ((run, ["local"]), (run_process, ["spark", "--master", "local[1]"])):
+        done = runner("trips", "traces", "--out", "trips.csv", "--engine", *engine, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
         outputs.append((done.stdout, (tmp_path / "trips.csv").read_text()))
     assert outputs[0] == outputs[1]

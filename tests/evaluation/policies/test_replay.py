@@ -19,14 +19,14 @@ QUICK = {"seeds": 1, "max_epochs": 1, "point_method": "Top-k"}
 
 
 @pytest.fixture(scope="module")
-def replayed(run, tmp_path_factory):
+def replayed(run_process, tmp_path_factory):
     """The command, on the generated city, with the manual's own policy."""
     folder = tmp_path_factory.mktemp("replay")
     write_table(generate(days=4).fixes, folder / "traces.parquet")
     policy, _ = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
     (folder / "my_policy.py").write_text(policy)
     options = "--out out --seeds 1 --cut 2024-05-16 --policy my_policy:FewRivals"
-    done = run("replay", "traces.parquet", *options.split(), cwd=folder)
+    done = run_process("replay", "traces.parquet", *options.split(), cwd=folder)
     assert done.returncode == 0, done.stderr
     (folder / "out" / "printed").write_text(done.stdout)
     return folder / "out"
