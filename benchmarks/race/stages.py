@@ -24,6 +24,8 @@ HEADS = {
 }
 SHARED_TRIPS, LOGIT_SLACK = 0.85, 0.01
 """Results agree if each side has this share of the other's pick-ups, or logits this close."""
+TRIAL = "--start", "2030-01-07", "--days", 28
+"""With a length given, a history that is too short to size a trial still gets a plan."""
 NO_CACHE = {"JAX_ENABLE_COMPILATION_CACHE": "false"}
 
 
@@ -157,7 +159,7 @@ class Race:
             ("inspect", traces),
             ("prepare", traces, "--out", out / "days"),
             ("report", model, "--out", out / "report.html"),
-            ("trial plan", traces, "--out", out / "trial.toml"),
+            ("trial plan", traces, *TRIAL, "--out", out / "trial.toml"),
         ):
             yield f"`{name}`", *seconds_and_gib(process(*HAILMAP, *name.split(), *words))
         process(*HAILMAP, "build", self.folder / "earlier.csv", "--out", out / "earlier.hailmap")
