@@ -109,7 +109,9 @@ class Race:
         yield [f"`{(self.folder.name, self.device)}: {self.searched()}`"]
 
     def training(self):
-        tuned = tuning.TUNED.get((self.folder.name, self.device)) or self.searched()
+        if not (tuned := tuning.TUNED.get(key := (self.folder.name, self.device))):
+            tuned = self.searched()
+            print(f"The entry for TUNED: {key}: {tuned}", file=sys.stderr)
         for side in self.networks:
             rate, batch = tuned.get(side, (tuning.FIRST_RATE, tuning.FIRST_BATCH))
             options = self.device, tuned["loss"], rate, batch

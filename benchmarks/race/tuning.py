@@ -37,7 +37,6 @@ def train_to(start, validation, loss, rate, batch, most_cpu_s=math.inf):
         found["loss"] = min(before, now)
         if not now < before - MIN_GAIN:
             break
-    print(f"rate {rate}, batch {batch}: {found}", file=sys.stderr)
     return found
 
 
@@ -48,6 +47,7 @@ def quickest(start, validation, loss):
         if rate == RATES[0] and getattr(start, "compiles", False):
             next(start(rate, batch))
         found = train_to(start, validation, loss, rate, batch, best_s)
+        print(f"rate {rate}, batch {batch}: {found}", file=sys.stderr)
         if found["loss"] <= loss and found["cpu_s"] < best_s:
             best, best_s = (rate, batch), found["cpu_s"]
     return {"best": best}
