@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 
 from hailmap.errors import InputError
-from hailmap.reading import inputs
 from hailmap.reading.formats import text
 from hailmap.reading.formats.write import write_table
 from hailmap.reading.inputs import open_inputs
@@ -132,7 +131,7 @@ def test_a_trip_across_the_repeated_hour_is_the_shortest_possible(tmp_path):
 @pytest.mark.parametrize("newest_first", [False, True])
 def test_the_repeated_hour_follows_row_order_across_batches(tmp_path, monkeypatch, newest_first):
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 400)
-    monkeypatch.setattr(inputs, "BATCH_ROWS", 1)
+    monkeypatch.setattr("hailmap.reading.input_files.BATCH_ROWS", 1)
     times = list(range(unix(2024, 11, 3, 7), unix(2024, 11, 3, 11), 600))
     times = times[::-1] if newest_first else times
     rows = [

@@ -99,7 +99,7 @@ def test_a_value_in_doubt_is_refused(statuses, values, options, doubtful):
 def test_a_value_deep_in_a_file_is_refused_too(
     statuses, monkeypatch, first, late, options, doubtful
 ):
-    monkeypatch.setattr("hailmap.reading.inputs.BATCH_ROWS", 1)
+    monkeypatch.setattr("hailmap.reading.input_files.BATCH_ROWS", 1)
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 10_000)
     with pytest.raises(InputError, match=f"the status of {doubtful}\\."):
         statuses(first * 2000 + late, **options)

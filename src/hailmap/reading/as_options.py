@@ -7,7 +7,8 @@ from pathlib import PurePath
 from typing import Any
 
 from hailmap.reading.formats.table import title
-from hailmap.reading.inputs import InputFile, Inputs
+from hailmap.reading.input_files import InputFile
+from hailmap.reading.inputs import Inputs
 from hailmap.reading.layout.by_name import ABSENT, JOB_ROLES, given_roles, named_roles
 from hailmap.reading.layout.units import unit_name
 from hailmap.reading.parse.vocabulary import UNITS_M, UNITS_S, plain

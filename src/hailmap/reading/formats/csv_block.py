@@ -1,10 +1,11 @@
-"""Read a block of delimited text into cells, with the line number of each row.
+"""Read blocks of delimited text into cells, with the line number of each row.
 
 Polars reads every block. It needs standard quoting (RFC 4180), and can take all that follows a
 stray quote for one cell, so the quoting is put right first.
 """
 
 import re
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
@@ -14,20 +15,51 @@ from hailmap.reading.formats.table import column_numbers
 QUOTED = r'"[^"]*(?:""[^"]*)*"'
 
 
-def read_block(text: str, separator: str, width: int, columns: list[str]) -> pl.DataFrame:
-    """The `columns` of each record as text, and the `line` on which it starts, from 0.
+def read_blocks(
+    blocks: Sequence[str],
+    separator: str,
+    width: int,
+    columns: list[str],
+    numeric: Collection[str] = (),
+) -> pl.DataFrame:
+    """The `columns` of each record, the number of its `block`, and its `line` there, both from 0.
 
-    A record with over `width` cells may be shifted, so all its cells are null.
+    Cells are text, but for each column in `numeric` that holds only numbers. A record with over
+    `width` cells may be shifted, so all its cells are null.
     """
+    parts = [_standard(block, separator, width) for block in blocks]
+    content = b"".join(parts)
+    try:
+        cells = _cells(content, separator, width, columns, numeric)
+    except pl.exceptions.ComputeError:
+        cells = _cells(content, separator, width, columns, ())
+        cells = cells.with_columns(_numbers_if_all_are(cells[name]) for name in numeric)
+    line = _first_lines(content, cells.height)
+    starts = np.cumsum([0, *map(_line_count, parts[:-1])], dtype=np.uint32)
+    records = np.diff(line.searchsorted(starts), append=cells.height)
+    block = np.arange(len(parts), dtype=np.uint32).repeat(records)
+    places = {"line": line - starts.repeat(records), "block": block}
+    return pl.DataFrame({name: cells[name] for name in columns} | places)
+
+
+def _standard(text: str, separator: str, width: int) -> bytes:
+    """Text as Polars needs it. It ends with a line break, so that more can follow."""
     text = standard_quoting(text, separator)
     if separator == " ":
         text = _without_alignment(text, width)
+    return (text + "\n" if text and not text.endswith("\n") else text).encode()
+
+
+def _cells(
+    content: bytes, separator: str, width: int, columns: list[str], numeric: Collection[str]
+) -> pl.DataFrame:
+    """Parse the records. Raises `ComputeError` if a column in `numeric` holds other text."""
     *_, surplus = names = column_numbers(width + 1)
     scan = pl.scan_csv(
-        text.encode(),
+        content,
         has_header=False,
         separator=separator,
-        schema=dict.fromkeys(names, pl.String),
+        schema={name: pl.Float64 if name in numeric else pl.String for name in names},
         missing_columns="insert",
         extra_columns="ignore",
         truncate_ragged_lines=True,
@@ -37,9 +69,17 @@ def read_block(text: str, separator: str, width: int, columns: list[str]) -> pl.
     if cells[surplus].count():
         fits = pl.col(surplus).str.strip_chars().fill_null("") == ""
         cells = cells.with_columns(pl.when(fits).then(pl.col(columns)))
-    return pl.DataFrame(
-        {name: cells[name] for name in columns} | {"line": _first_lines(text, cells.height)}
-    )
+    return cells
+
+
+def _numbers_if_all_are(cells: pl.Series) -> pl.Series:
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers if numbers.null_count() == cells.null_count() else cells
+
+
+def _line_count(content: bytes) -> int:
+    """The number of line breaks. NumPy counts several times faster than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
 
 
 def standard_quoting(text: str, separator: str) -> str:
@@ -77,10 +117,10 @@ def _without_alignment(text: str, width: int) -> str:
     return lines.select(pl.when(too_wide).then(closed_up).otherwise(line).str.join("\n")).item()
 
 
-def _first_lines(text: str, records: int) -> pl.Series:
+def _first_lines(content: bytes, records: int) -> np.ndarray:
     """The line on which each record starts. A quoted cell may span several."""
-    if '"' not in text or text.count("\n", 0, -1) + 1 == records:
-        return pl.Series(np.arange(records, dtype=np.uint32))
-    quotes = pl.Series([text]).str.split("\n").explode().str.count_matches('"', literal=True)
-    quotes_before = np.append(0, quotes.cum_sum())
-    return pl.Series(np.flatnonzero(quotes_before % 2 == 0)[:records], dtype=pl.UInt32)
+    if b'"' not in content or _line_count(content) == records:
+        return np.arange(records, dtype=np.uint32)
+    lines = pl.Series([content.decode()]).str.split("\n").explode()
+    quotes_before = np.append(0, lines.str.count_matches('"', literal=True).cum_sum())
+    return np.flatnonzero(quotes_before % 2 == 0)[:records].astype(np.uint32)

@@ -22,6 +22,8 @@ def find_encoding(head: bytes, given: str | None) -> str:
                 f"Unknown --encoding {given!r}. Give a name such as utf-8 or gbk."
             ) from None
         return codecs.lookup(given).name
+    if head.isascii() and b"\0" not in head:
+        return "utf-8"  # which spares a fleet of small files a millisecond each
     from charset_normalizer import from_bytes
 
     if len(head) == HEAD_BYTES and b"\0" not in head:
@@ -41,8 +43,10 @@ def find_separator(lines: list[str], given: str | None) -> str:
         if len(separator.encode()) != 1 or separator in '"\r\n':
             raise InputError(f"--separator is {separator!r}: give one character, such as ';'.")
         return separator
+    text = "".join(line[:1000] for line in lines).replace("\0", "")
+    if set(text) & set(SEPARATORS) <= {","}:
+        return ","  # There is no choice, and the detector is slow to load.
     from clevercsv import Detector
 
-    text = "".join(line[:1000] for line in lines).replace("\0", "")
     dialect = Detector().detect(text, delimiters=list(SEPARATORS))
     return (dialect and dialect.delimiter) or ","

@@ -27,7 +27,7 @@ from hailmap.reading.formats.table import (
     NoTableError,
     Table,
 )
-from hailmap.reading.formats.text import BOM, UNDECODED, TextTable, whole_lines
+from hailmap.reading.formats.text import BOM, UNDECODED, Starts, TextTable, whole_lines
 from hailmap.reading.parse.names import role_of
 from hailmap.settings import Format
 
@@ -53,13 +53,13 @@ def tables_of(
     """The tables in `sources`, and the reason why each other source holds none."""
     tables: list[Table] = []
     skipped: dict[str, str] = {}
-    separators: dict[str, str] = {}
+    starts = Starts()
     frames = 0
     for source in sources:
         try:
             if isinstance(source, Source):
                 name = source.name
-                tables += _tables(source, settings.for_file(name), separators)
+                tables += _tables(source, settings.for_file(name), starts)
             else:
                 frames += 1
                 name = f"frame {frames}"
@@ -69,7 +69,7 @@ def tables_of(
     return with_partitions(tables, settings), skipped
 
 
-def _tables(source: Source, settings: Format, separators: dict[str, str]) -> list[Table]:
+def _tables(source: Source, settings: Format, starts: Starts) -> list[Table]:
     if source.head.startswith(PARQUET):
         return [_parquet_table(source)]
     if source.head.startswith(WORKBOOKS):
@@ -81,10 +81,10 @@ def _tables(source: Source, settings: Format, separators: dict[str, str]) -> lis
     if XML.match(text):
         raise NoTableError("XML that is not GPX")
     if "{" not in text and not text.lstrip().startswith("["):
-        return [TextTable(source, encoding, settings, separators)]
+        return [TextTable(source, encoding, settings, starts)]
     if is_json(whole_lines(source.head, encoding)):
         return open_json(source, encoding)
-    return [flattened(TextTable(source, encoding, settings, separators))]
+    return [flattened(TextTable(source, encoding, settings, starts))]
 
 
 def _encoding(source: Source, settings: Format) -> str:

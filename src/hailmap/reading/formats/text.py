@@ -3,17 +3,18 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Hashable, Iterator
-from dataclasses import replace
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from statistics import mode
+from typing import NamedTuple
 
 import polars as pl
 
 from hailmap import limits
 from hailmap.errors import InputError
-from hailmap.reading.formats.csv_block import read_block, standard_quoting
+from hailmap.reading.formats.csv_block import read_blocks, standard_quoting
 from hailmap.reading.formats.dialect import find_separator
 from hailmap.reading.formats.sources import HEAD_BYTES, Source, check_unpacked
 from hailmap.reading.formats.table import (
@@ -28,19 +29,63 @@ from hailmap.reading.formats.table import (
 )
 from hailmap.settings import Format
 
-BLOCK_CHARACTERS = 1 << 24
+BLOCK_CHARACTERS = 1 << 23
 CELL_LINES = 100
 """The most lines that a block reads on for, to reach the end of a quoted cell."""
 UNDECODED = "backslashreplace"  # unlike "replace", it keeps different IDs different
 BOM = "\ufeff"
 
 
-class TextTable:
-    """A text file. `separators` remembers what was found in files that start alike."""
+class Start(NamedTuple):
+    """What a file's first lines show. `skip` counts those before its data."""
 
-    def __init__(
-        self, source: Source, encoding: str, settings: Format, separators: dict[str, str]
-    ) -> None:
+    separator: str
+    header: tuple[str, ...] | None
+    width: int
+    skip: int
+
+
+@dataclass
+class Starts:
+    """What was found in earlier files, so that files which start alike are examined once."""
+
+    separators: dict[str, str] = field(default_factory=dict)
+    """By the shape of the first lines."""
+    plain: dict[tuple[str, str | None], Start] = field(default_factory=dict)
+    """By that shape and the header's line, of files with nothing else above their data."""
+
+    def find(self, lines: list[str], top: list[str], shape: str, given: str | None) -> Start:
+        """The start of a file. `top` is the first of its `lines` that are not blank."""
+        is_plain = lines[0] == top[0]
+        known = self.plain.get((shape, top[0])) or self.plain.get((shape, None))
+        if is_plain and known:
+            return known
+        if shape not in self.separators:
+            self.separators[shape] = find_separator(top, given)
+        start = _start(lines, self.separators[shape], lines.index(top[0]) + TOP_ROWS)
+        if is_plain and start.skip == (1 if start.header else 0):
+            self.plain[shape, top[0] if start.header else None] = start
+        return start
+
+
+def _start(lines: list[str], separator: str, count: int) -> Start:
+    """Find the header and the width among the first `count` rows."""
+    rows, starts = _top_rows(lines, separator, count)
+    if not any(map(any, rows)):
+        raise no_rows(None)
+    header, first = find_header(rows)
+    body = [row for row in rows[first:] if any(row)]
+    if header and not body and len(rows) == len(lines):
+        raise no_rows(header)
+    width = max(len(header or ()), mode(map(len, body or [[""]])))
+    header = (*header, *[""] * (width - len(header))) if header else None
+    return Start(separator, header, width, starts[first])
+
+
+class TextTable:
+    """A delimited text file."""
+
+    def __init__(self, source: Source, encoding: str, settings: Format, starts: Starts) -> None:
         self.name = source.name
         self.source = replace(source, head=b"")  # a fleet may have ten thousand files
         self.encoding = encoding
@@ -50,21 +95,9 @@ class TextTable:
             raise no_rows(None)
 
         shape = _shape(top[0]) + _shape(top[-1]) + (settings.separator or "")
-        if shape not in separators:
-            separators[shape] = find_separator(top, settings.separator)
-        self.separator = separators[shape]
-
-        rows, starts = _top_rows(lines, self.separator, lines.index(top[0]) + TOP_ROWS)
-        if not any(map(any, rows)):
-            raise no_rows(None)
-        header, first = find_header(rows)
-        body = [row for row in rows[first:] if any(row)]
-        if header and not body and len(rows) == len(lines):
-            raise no_rows(header)
-        self.width = max(len(header or ()), mode(map(len, body or [[""]])))
+        start = starts.find(lines, top, shape, settings.separator)
+        self.separator, self.header, self.width, self.skip = start
         check_width(self.name, self.width)
-        self.header = (*header, *[""] * (self.width - len(header))) if header else None
-        self.skip = starts[first]
         self.rows_estimate = round(len(lines) * source.size / len(source.head)) - self.skip
         self.likeness: Hashable = (self.header, self.width, shape)
 
@@ -73,15 +106,43 @@ class TextTable:
         with self.source.open() as stream:
             lines = whole_lines(stream.read(HEAD_BYTES), self.encoding)
         text = "".join(lines[self.skip : self.skip + SAMPLE_ROWS])
-        cells = read_block(text, self.separator, self.width, column_numbers(self.width))
-        return not_empty(tidy(cells, self.header)).drop("line")
+        cells = read_blocks([text], self.separator, self.width, column_numbers(self.width))
+        return not_empty(tidy(cells.drop("block"), self.header)).drop("line")
 
     def chunks(self, columns: Collection[str], numeric: Collection[str]) -> Iterator[pl.DataFrame]:
-        for line, block in text_blocks(self.source, self.encoding, self.skip):
-            cells = read_block(block, self.separator, self.width, list(columns))
-            numbers = {name: _numbers_if_all_are(cells[name]) for name in numeric}
-            cells = pl.DataFrame(cells.to_dict() | numbers | {"line": cells["line"] + line})
-            yield tidy(cells, self.header)
+        return (cells.drop("table") for cells in joint_chunks([self], columns, numeric))
+
+
+def joint_chunks(
+    tables: Sequence[TextTable], columns: Collection[str], numeric: Collection[str]
+) -> Iterator[pl.DataFrame]:
+    """The chunks of tables with one separator, header and width, and the number of each `table`.
+
+    Small files are parsed together, since a call of Polars costs as much as thousands of rows.
+    """
+    first = tables[0]
+    for blocks in _gathered_blocks(tables):
+        numbers, lines, texts = zip(*blocks, strict=True)
+        cells = read_blocks(texts, first.separator, first.width, list(columns), numeric)
+        block = cells.drop_in_place("block")
+        yield tidy(cells, first.header).with_columns(
+            line=cells["line"] + pl.Series(lines, dtype=pl.UInt32).gather(block),
+            table=pl.Series(numbers, dtype=pl.UInt32).gather(block),
+        )
+
+
+def _gathered_blocks(tables: Sequence[TextTable]) -> Iterator[list[tuple[int, int, str]]]:
+    """Blocks as (table, first line, text), in lists that hold about one full block's text."""
+    blocks, size = [], 0
+    for number, table in enumerate(tables):
+        for line, text in text_blocks(table.source, table.encoding, table.skip):
+            blocks.append((number, line, text))
+            size += len(text)
+            if size >= BLOCK_CHARACTERS:
+                yield blocks
+                blocks, size = [], 0
+    if blocks:
+        yield blocks
 
 
 def text_blocks(source: Source, encoding: str, skip: int = 0) -> Iterator[tuple[int, str]]:
@@ -139,11 +200,6 @@ def _top_rows(lines: list[str], separator: str, count: int) -> tuple[list[list[s
         rows.append([cell.strip() for cell in row])
         starts.append(reader.line_num)
     return rows, starts
-
-
-def _numbers_if_all_are(cells: pl.Series) -> pl.Series:
-    numbers = cells.cast(pl.Float64, strict=False)
-    return numbers if numbers.null_count() == cells.null_count() else cells
 
 
 def _shape(line: str) -> str:
