@@ -39,6 +39,9 @@ def trips(
     options: dict[str, Any],
 ) -> None:
     """Clean traces and write their trips."""
+    from hailmap.cli.allocators import keep_freed_memory
+
+    keep_freed_memory()
     from hailmap.reading.formats.write import table_format, write_table
     from hailmap.trips.tally import account
 

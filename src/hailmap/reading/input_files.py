@@ -7,11 +7,12 @@ from pathlib import PurePath
 
 import polars as pl
 
-from hailmap.reading.formats.table import BATCH_ROWS, Table
+from hailmap.reading.formats.table import Table
 from hailmap.reading.formats.text import TextTable, joint_chunks
 from hailmap.reading.layout.layout import Layout
 
-POLYLINE_ROWS = 20_000
+BATCH_ROWS, POLYLINE_ROWS = 200_000, 20_000
+"""Chunks are joined up to this many rows. Larger batches are slower, as they miss the cache."""
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
 
@@ -54,12 +55,12 @@ def cell_batches(
         rows = 0
         for chunk in filter(len, _chunks(files, group)):
             if pending and (rows >= batch_rows or chunk.schema != pending[0].schema):
-                yield layout, pl.concat(pending, rechunk=True)
+                yield layout, pl.concat(pending)
                 pending, rows = [], 0
             pending.append(chunk)
             rows += chunk.height
         if pending:
-            yield layout, pl.concat(pending, rechunk=True)
+            yield layout, pl.concat(pending)
 
 
 def _chunks(files: Sequence[InputFile], numbers: Iterable[int]) -> Iterator[pl.DataFrame]:

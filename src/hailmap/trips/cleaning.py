@@ -5,7 +5,7 @@ import polars as pl
 import polars.selectors as cs
 from polars import col
 
-from hailmap.geo.distance import distance_m
+from hailmap.geo.distance import DEGREE_M, distance_m
 from hailmap.reading.parse.positions import position
 from hailmap.reading.parse.schemas import ORIGIN
 from hailmap.settings import Cleaning
@@ -20,6 +20,8 @@ STALE_S = 120
 """A device may repeat its last position for up to this long."""
 SPIKE_FIXES = 5
 """Up to this many fixes between two impossible moves are the fault themselves."""
+CACHED_ROWS = 16_384
+"""NumPy is fastest on arrays that fit in the processor's cache."""
 
 
 def drop_impossible(rows: pl.DataFrame, prefix: str, tally: Tally) -> pl.DataFrame:
@@ -39,8 +41,15 @@ def drop_impossible(rows: pl.DataFrame, prefix: str, tally: Tally) -> pl.DataFra
 
 def _is_far(rows: pl.DataFrame, prefix: str, extent: Extent, settings: Cleaning) -> pl.Expr:
     """Whether each position is far from the bulk of the data."""
-    metres = distance_m(extent.lat, extent.lon, *position(rows, prefix))
-    return pl.lit(pl.Series(metres > settings.city_radius_m))
+    lat, lon = col(f"{prefix}lat"), col(f"{prefix}lon")
+    # Only the few positions outside a square that lies well within the radius need measuring.
+    reach = settings.city_radius_m / DEGREE_M / 2
+    near = lat.is_between(extent.lat - reach, extent.lat + reach)
+    near &= lon.is_between(extent.lon - reach, extent.lon + reach)
+    outside = rows.select(~near.fill_null(False)).to_series()
+    suspects = rows.select(lat, lon).filter(outside)
+    metres = distance_m(extent.lat, extent.lon, *position(suspects, prefix))
+    return pl.lit(outside.scatter(outside.arg_true(), pl.Series(metres > settings.city_radius_m)))
 
 
 def _strays(
@@ -67,17 +76,27 @@ def clean_fixes(
     """
     fixes = tally.reject(fixes, _strays(fixes, "", extent, settings))
     fixes = _one_a_second(fixes, tally)
-    fixes = without_rounded_tracks(_with_legs(fixes, settings), tally)
+    fixes = without_rounded_tracks(_with_legs(fixes, _legs_m(fixes), settings), tally)
     unshared = without_shared_ids(fixes, tally)
     if unshared.height < fixes.height:
-        fixes = _with_legs(unshared, settings)
-    spikes = _spikes(fixes)
-    if spikes.any():
-        fixes = _with_legs(tally.reject(fixes, {"impossible speed": pl.lit(spikes)}), settings)
+        fixes = _with_legs(unshared, _legs_m(unshared), settings)
+    fixes = _without_spikes(fixes, settings, tally)
     # Some devices repeat their last position with a new time, and catch up in the next fix.
     late_s = col("leg_s").shift(fill_value=0).clip(upper_bound=STALE_S)
     jump = _too_fast(col("leg_m"), col("leg_s") + late_s, settings)
     return fixes.with_columns(cut=col("first") | jump | (col("leg_s") > settings.gap_s))
+
+
+def _without_spikes(fixes: pl.DataFrame, settings: Cleaning, tally: Tally) -> pl.DataFrame:
+    """Reject the `_spikes`, and measure the legs that pass them by."""
+    spikes = _spikes(fixes)
+    if not spikes.any():
+        return fixes
+    fixes = tally.reject(fixes.drop("key", "first", "leg_s"), {"impossible speed": pl.lit(spikes)})
+    after = np.flatnonzero(spikes.shift(fill_value=False).filter(~spikes).to_numpy())
+    lat, lon = position(fixes)
+    bypass_m = distance_m(lat[after - 1], lon[after - 1], lat[after], lon[after])
+    return _with_legs(fixes, fixes["leg_m"].scatter(after, bypass_m), settings)
 
 
 def _spikes(fixes: pl.DataFrame) -> pl.Series:
@@ -117,20 +136,24 @@ def _one_a_second(fixes: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     return tally.reject(fixes, {"duplicate": repeat})
 
 
-def _with_legs(fixes: pl.DataFrame, settings: Cleaning) -> pl.DataFrame:
+def _legs_m(fixes: pl.DataFrame) -> pl.Series:
+    """The distance to each fix from the row before it."""
+    lat, lon = position(fixes)
+    metres = np.zeros(fixes.height)
+    for first in range(1, fixes.height, CACHED_ROWS):
+        stop = min(first + CACHED_ROWS, fixes.height)
+        before, here = slice(first - 1, stop - 1), slice(first, stop)
+        metres[here] = distance_m(lat[before], lon[before], lat[here], lon[here])
+    return pl.Series(metres)
+
+
+def _with_legs(fixes: pl.DataFrame, leg_m: pl.Series, settings: Cleaning) -> pl.DataFrame:
     first = col("driver").to_physical().ne_missing(col("driver").to_physical().shift())
-    lat, lon = fixes["lat"].to_numpy(), fixes["lon"].to_numpy()
-    leg_m = pl.lit(pl.Series(distance_m(np.roll(lat, 1), np.roll(lon, 1), lat, lon)))
-    return (
-        fixes.lazy()
-        .with_columns(first=first)
-        .with_columns(
-            leg_s=pl.when("first").then(0).otherwise(col("time").diff()),
-            leg_m=pl.when("first").then(0.0).otherwise(leg_m),
-        )
-        .with_columns(too_fast=_too_fast(col("leg_m"), col("leg_s"), settings))
-        .collect()
+    fixes = fixes.with_columns(first=first).with_columns(
+        leg_s=pl.when("first").then(0).otherwise(col("time").diff()),
+        leg_m=pl.when("first").then(0.0).otherwise(pl.lit(leg_m)),
     )
+    return fixes.with_columns(too_fast=_too_fast(col("leg_m"), col("leg_s"), settings))
 
 
 def clean_trips(

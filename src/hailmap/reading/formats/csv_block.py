@@ -35,7 +35,7 @@ def read_blocks(
         cells = _cells(content, separator, width, columns, ())
         cells = cells.with_columns(_numbers_if_all_are(cells[name]) for name in numeric)
     line = _first_lines(content, cells.height)
-    starts = np.cumsum([0, *map(_line_count, parts[:-1])], dtype=np.uint32)
+    starts = np.cumsum([0, *map(line_breaks, parts[:-1])], dtype=np.uint32)
     records = np.diff(line.searchsorted(starts), append=cells.height)
     block = np.arange(len(parts), dtype=np.uint32).repeat(records)
     places = {"line": line - starts.repeat(records), "block": block}
@@ -77,7 +77,7 @@ def _numbers_if_all_are(cells: pl.Series) -> pl.Series:
     return numbers if numbers.null_count() == cells.null_count() else cells
 
 
-def _line_count(content: bytes) -> int:
+def line_breaks(content: bytes) -> int:
     """The number of line breaks. NumPy counts several times faster than `bytes.count`."""
     return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
 
@@ -119,7 +119,7 @@ def _without_alignment(text: str, width: int) -> str:
 
 def _first_lines(content: bytes, records: int) -> np.ndarray:
     """The line on which each record starts. A quoted cell may span several."""
-    if b'"' not in content or _line_count(content) == records:
+    if b'"' not in content or line_breaks(content) == records:
         return np.arange(records, dtype=np.uint32)
     lines = pl.Series([content.decode()]).str.split("\n").explode()
     quotes_before = np.append(0, lines.str.count_matches('"', literal=True).cum_sum())

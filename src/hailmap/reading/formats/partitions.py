@@ -37,6 +37,8 @@ def with_partitions(tables: list[Table], settings: Format) -> list[Table]:
 
 
 def _folders(name: str) -> dict[str, str]:
+    if "=" not in name:
+        return {}
     parts = (folder.partition("=") for folder in PurePath(name).parent.parts)
     return {unquote(key): unquote(value) for key, equals, value in parts if key and equals}
 

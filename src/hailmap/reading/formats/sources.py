@@ -7,7 +7,7 @@ import os
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, timezone
 from functools import partial
@@ -32,6 +32,7 @@ URL = re.compile(r"[A-Za-z][\w+.:-]+:/")
 HEAD_BYTES = 1 << 16
 PACKING_RATIO = 5
 """A guess at how many times smaller compression makes a file, for the progress bar."""
+HIDDEN = (".", "~$", "__MACOSX")
 ZIP = b"PK\x03\x04"
 PREPARED_INDEX = "hailmap-days.json"
 """The file that marks a folder of prepared days."""
@@ -97,7 +98,7 @@ def find_sources(inputs: Input) -> Iterator[Source | pl.LazyFrame]:
 
 def find_files(inputs: Input) -> Iterator[Path | pl.LazyFrame]:
     """Each file and frame in `inputs`. A file named twice comes once."""
-    seen: set[Path] = set()
+    seen: set[str] = set()
     for item in (
         inputs if isinstance(inputs, Sequence) and not isinstance(inputs, str) else [inputs]
     ):
@@ -106,7 +107,7 @@ def find_files(inputs: Input) -> Iterator[Path | pl.LazyFrame]:
             continue
         _refuse_url(os.fspath(item))
         for path in _files(Path(item).expanduser()):
-            if (real := path.resolve()) not in seen:
+            if (real := os.path.realpath(path)) not in seen:
                 seen.add(real)
                 yield path
 
@@ -160,8 +161,7 @@ def _as_text(cell: Any) -> str:
 
 def _files(path: Path) -> list[Path]:
     if path.is_dir():
-        inside = sorted(path.rglob("*"))
-        return [file for file in inside if file.is_file() and not _hidden(file.relative_to(path))]
+        return list(_files_below(path))
     if path.exists():
         return [path]
     matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207 (may be absolute)
@@ -170,8 +170,20 @@ def _files(path: Path) -> list[Path]:
     return [file for match in matches if Path(match).exists() for file in _files(Path(match))]
 
 
+def _files_below(folder: Path) -> Iterator[Path]:
+    """The files at any depth that are not hidden, by name. Links to folders are not followed."""
+    with suppress(PermissionError):
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            if entry.name.startswith(HIDDEN):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                yield from _files_below(folder / entry.name)
+            elif entry.is_file():
+                yield folder / entry.name
+
+
 def _hidden(path: PurePath) -> bool:
-    return any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
+    return any(part.startswith(HIDDEN) for part in path.parts)
 
 
 def _unpack(

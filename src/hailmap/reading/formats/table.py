@@ -98,7 +98,8 @@ def tidy(cells: pl.DataFrame, header: Sequence[str] | None) -> pl.DataFrame:
     names = [name for name, dtype in cells.schema.items() if dtype == pl.String]
     if not names:
         return cells
-    cells = cells.with_columns(pl.col(names).str.strip_chars().replace("", None))
+    cells = cells.with_columns(pl.col(names).str.strip_chars())
+    cells = cells.with_columns(pl.when(pl.col(name) != "").then(name) for name in names)
     if header is None or len(names) < len(set(cells.columns) - {"line"}):
         return cells
     same = (pl.col(name).eq_missing(header[int(name) - 1] or None) for name in names)

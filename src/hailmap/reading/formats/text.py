@@ -14,7 +14,7 @@ import polars as pl
 
 from hailmap import limits
 from hailmap.errors import InputError
-from hailmap.reading.formats.csv_block import read_blocks, standard_quoting
+from hailmap.reading.formats.csv_block import line_breaks, read_blocks, standard_quoting
 from hailmap.reading.formats.dialect import find_separator
 from hailmap.reading.formats.sources import HEAD_BYTES, Source, check_unpacked
 from hailmap.reading.formats.table import (
@@ -33,6 +33,7 @@ BLOCK_CHARACTERS = 1 << 23
 CELL_LINES = 100
 """The most lines that a block reads on for, to reach the end of a quoted cell."""
 UNDECODED = "backslashreplace"  # unlike "replace", it keeps different IDs different
+WORD, DIGIT, DECIMALS = map(re.compile, (r"[^\W\d]+", r"\d", r"\.\d+"))
 BOM = "\ufeff"
 
 
@@ -54,14 +55,15 @@ class Starts:
     plain: dict[tuple[str, str | None], Start] = field(default_factory=dict)
     """By that shape and the header's line, of files with nothing else above their data."""
 
-    def find(self, lines: list[str], top: list[str], shape: str, given: str | None) -> Start:
-        """The start of a file. `top` is the first of its `lines` that are not blank."""
-        is_plain = lines[0] == top[0]
+    def find(self, text: str, top: list[str], shape: str, given: str | None) -> Start:
+        """The start of a file. `top` is the first lines of its `text` that are not blank."""
+        is_plain = text.startswith(top[0])
         known = self.plain.get((shape, top[0])) or self.plain.get((shape, None))
         if is_plain and known:
             return known
         if shape not in self.separators:
             self.separators[shape] = find_separator(top, given)
+        lines = list(_lines(text))
         start = _start(lines, self.separators[shape], lines.index(top[0]) + TOP_ROWS)
         if is_plain and start.skip == (1 if start.header else 0):
             self.plain[shape, top[0] if start.header else None] = start
@@ -89,16 +91,17 @@ class TextTable:
         self.name = source.name
         self.source = replace(source, head=b"")  # a fleet may have ten thousand files
         self.encoding = encoding
-        lines = whole_lines(source.head, self.encoding)
-        top = list(islice(filter(str.strip, lines), TOP_ROWS))
+        text = _whole_text(source.head, self.encoding)
+        top = list(islice(filter(str.strip, _lines(text)), TOP_ROWS))
         if not top:
             raise no_rows(None)
 
         shape = _shape(top[0]) + _shape(top[-1]) + (settings.separator or "")
-        start = starts.find(lines, top, shape, settings.separator)
+        start = starts.find(text, top, shape, settings.separator)
         self.separator, self.header, self.width, self.skip = start
         check_width(self.name, self.width)
-        self.rows_estimate = round(len(lines) * source.size / len(source.head)) - self.skip
+        lines = line_breaks(text[:-1].encode()) + 1
+        self.rows_estimate = round(lines * source.size / len(source.head)) - self.skip
         self.likeness: Hashable = (self.header, self.width, shape)
 
     @cached_property
@@ -149,7 +152,7 @@ def text_blocks(source: Source, encoding: str, skip: int = 0) -> Iterator[tuple[
     """The text after `skip` lines, in blocks that end with a record, each with its first line."""
     line, size, previous = skip + 1, 0, ""
     for block in _blocks(source, encoding, skip):
-        line += previous.count("\n")
+        line += line_breaks(previous.encode())
         size += len(block)
         check_unpacked(source.name, size, source.most_bytes)
         _check_line_lengths(source.name, block, line)
@@ -186,9 +189,19 @@ def _check_line_lengths(name: str, block: str, first_line: int) -> None:
 
 def whole_lines(head: bytes, encoding: str) -> list[str]:
     """The lines of a file's first bytes, without a last one that was cut."""
-    text = head.decode(encoding, UNDECODED).replace(BOM, "")
-    lines = io.StringIO(text, newline=None).readlines()
-    return lines[:-1] if len(head) == HEAD_BYTES and len(lines) > 1 else lines
+    return list(_lines(_whole_text(head, encoding)))
+
+
+def _whole_text(head: bytes, encoding: str) -> str:
+    """The text of `whole_lines`, with every kind of line break as a line feed."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    text = newlines.decode(head.decode(encoding, UNDECODED).replace(BOM, ""), final=True)
+    last_line = text.rfind("\n", 0, -1) + 1
+    return text[:last_line] if len(head) == HEAD_BYTES and last_line else text
+
+
+def _lines(text: str) -> Iterator[str]:
+    return map(re.Match.group, re.finditer(r".*\n|.+", text))
 
 
 def _top_rows(lines: list[str], separator: str, count: int) -> tuple[list[list[str]], list[int]]:
@@ -204,4 +217,4 @@ def _top_rows(lines: list[str], separator: str, count: int) -> tuple[list[list[s
 
 def _shape(line: str) -> str:
     """A line without its particular values: '37.77,-122.4,ab' gives '99.,-999.,a'."""
-    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d", "9", re.sub(r"\.\d+", ".", line)))
+    return WORD.sub("a", DIGIT.sub("9", DECIMALS.sub(".", line)))

@@ -23,7 +23,11 @@ CONTENTS = {
 
 def known_by_name(table: Table) -> list[int]:
     name = PurePath(table.name).name
-    return [at for at, known in enumerate(KNOWN_LAYOUTS) if fnmatch(name, known.get("files", "*"))]
+    return [
+        at
+        for at, known in enumerate(KNOWN_LAYOUTS)
+        if "files" not in known or fnmatch(name, known["files"])
+    ]
 
 
 def known_layout(table: Table) -> dict[str, Any]:
