@@ -13,7 +13,7 @@ def keep_freed_memory() -> None:
     """Keep freed memory for the next batch. Call this before Polars is imported.
 
     By default each large array goes back to the system at once, which must clear new pages for the
-    next one. That took half the time of reading traces. The library leaves its host's allocators be.
+    next one. Only commands call this, since a library should leave its host's allocators alone.
     """
     os.environ.setdefault("_RJEM_MALLOC_CONF", "oversize_threshold:0,dirty_decay_ms:5000")
     if platform.libc_ver()[0] == "glibc":
