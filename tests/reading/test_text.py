@@ -139,3 +139,27 @@ def test_the_account_names_a_guessed_encoding_which_can_be_overridden(tmp_path):
     assert set(guessed.trips["driver"]) == {"José"}
     assert "Files read as cp1252: 1." in "\n".join(account(guessed.tally.summary()))
     assert set(hailmap.extract_trips(tmp_path, encoding="cp1251").trips["driver"]) == {"Josй"}
+
+
+def test_small_files_read_together_as_they_do_alone(tmp_path):
+    header, *lines = CLEAN.splitlines(keepends=True)
+    body = "".join(lines)
+    bodies = [
+        body,
+        body.rstrip(),
+        body + "\n\n",
+        body.replace("José", '"Jo\nsé"'),
+        body.replace("José", '"José'),
+        body.replace("37.7723", "north"),
+        body.replace(",1\n", ",1,surplus\n", 1) + body,
+        body + header + body,
+        body,
+    ]
+    for number, rows in enumerate(bodies):
+        (tmp_path / f"{number}.csv").write_text(header + rows, encoding="utf-8")
+    inputs = open_inputs(tmp_path, Reading())
+    (together,) = inputs.batches()
+    alone = [batch for number in range(len(bodies)) for batch in inputs.batches(only=[number])]
+    assert together.rows() == pl.concat(alone).rows()
+    assert together.filter(file=1)["line"].to_list() == [2, 3, 4]
+    assert together.filter(file=3)["line"].to_list() == [2, 3, 5]

@@ -110,9 +110,10 @@ def _key_paths(table: Table, column: Column) -> dict[KeyPath, bool]:
 
 def _json_value(cells: pl.Series, path: KeyPath) -> pl.Series:
     """The value at `path` as text. Python writes NaN for a missing number, though JSON has none."""
-    standard = cells.str.replace_all(r'(":\s*)-?(?:NaN|Infinity)\b', "${1}null")
+    if cells.str.contains("NaN|Infinity").any():
+        cells = cells.str.replace_all(r'(":\s*)-?(?:NaN|Infinity)\b', "${1}null")
     keys = "".join(f"[{json.dumps(key, ensure_ascii=False)}]" for key in path)
-    return standard.str.json_path_match(f"${keys}")
+    return cells.str.json_path_match(f"${keys}")
 
 
 def _field(cells: pl.Series, key: str) -> pl.Series:

@@ -152,7 +152,7 @@ def text_blocks(source: Source, encoding: str, skip: int = 0) -> Iterator[tuple[
     """The text after `skip` lines, in blocks that end with a record, each with its first line."""
     line, size, previous = skip + 1, 0, ""
     for block in _blocks(source, encoding, skip):
-        line += line_breaks(previous.encode())
+        line += line_breaks(previous.encode()) if previous else 0
         size += len(block)
         check_unpacked(source.name, size, source.most_bytes)
         _check_line_lengths(source.name, block, line)
