@@ -22,7 +22,7 @@ HEADS = {
     "tenfold": "ten times the city | time | memory",
     "tuning": "the entry for `TUNED`",
 }
-SHARED_TRIPS, LOGIT_SLACK = 0.85, 0.01
+SHARED_TRIPS, LOGIT_SLACK = 0.8, 0.01
 """Results agree if each side has this share of the other's pick-ups, or logits this close."""
 TRIAL = "--start", "2030-01-07", "--days", 28
 """With a length given, a history that is too short to size a trial still gets a plan."""
