@@ -13,6 +13,7 @@ import typer
 from hailmap.cli import asking, building, demo, judging, log, serving, trial
 from hailmap.cli.display import echo, show_error
 from hailmap.errors import InputError
+from hailmap.models.deepfm.devices import OWN_PROCESS
 
 BAD_INPUT, INTERRUPTED = 2, 130
 COMMANDS = (
@@ -68,6 +69,7 @@ def main() -> None:
     # Imports make many objects and no garbage: looking for it takes a tenth of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    OWN_PROCESS.set()
     if isinstance(sys.stdout, io.TextIOWrapper):  # A console's encoding may lack a character.
         sys.stdout.reconfigure(errors="backslashreplace")
     status = _run()

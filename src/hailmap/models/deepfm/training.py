@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
-from hailmap.models.deepfm.devices import device_named
+from hailmap.models.deepfm.devices import compiled, device_named
+from hailmap.models.deepfm import adam
 from hailmap.models.deepfm.examples import Examples, TrainingSet
 from hailmap.models.deepfm.losses import LOSSES
 from hailmap.models.deepfm.network import (
@@ -37,8 +37,6 @@ PATIENCE = 2
 """Training stops after this many epochs without a gain."""
 LAST_EPOCHS = 2
 """At most this many then take in the validation days. Adam forgets quickly, so it just goes on."""
-COMPILER_OPTIONS: Any = {"xla_backend_optimization_level": 1}
-"""Compiles a fifth sooner, and runs no slower."""
 
 
 @dataclass(frozen=True)
@@ -66,10 +64,15 @@ class TrainingOptions:
 
 
 class State(NamedTuple):
-    weights: dict[str, Weights]
-    adam: Any
-    average: dict[str, Weights]
-    """The result: a moving average over the last half epoch, which removes the steps' noise."""
+    """How far training has come."""
+
+    layout: adam.Layout
+    vectors: adam.Vectors
+
+    @property
+    def average(self) -> dict[str, Weights]:
+        """The result: a moving average over the last half epoch, which removes the steps' noise."""
+        return self.layout.weights(np.array(self.vectors.average))
 
 
 class Trained(NamedTuple):
@@ -94,12 +97,14 @@ def train(
     epoch = 0
     if earlier.size and later.size:
         rng = np.random.default_rng(options.seed)
-        validation = _batches(later, batch, _steps(later, batch), rng)
+        batches = _batches(later, batch, _steps(later, batch), rng)
+        validation = jax.device_put((later.groups, batches), device_named(options.device))
+        mean_loss = compiled(_mean_loss, options.device, static=2)
         states = epochs(earlier, options, batch, padded_steps)
         while epoch < min(options.max_epochs, best_epoch + PATIENCE):
             state = next(states)
             epoch += 1
-            loss = float(_mean_loss(options.loss, state.average, later.groups, validation))
+            loss = float(mean_loss(options.loss, state.layout, state.vectors.average, *validation))
             if loss < best_loss - options.min_gain:
                 best_state, best_epoch, best_loss = state, epoch, loss
             progress("Training", epoch, best_epoch + PATIENCE + LAST_EPOCHS)
@@ -110,7 +115,7 @@ def train(
         state = next(states)
         epoch += 1
         progress("Training", epoch, last_epoch)
-    return jax.tree.map(np.array, Trained(state.average, (best_state or state).average))
+    return Trained(state.average, (best_state or state).average)
 
 
 def epochs(
@@ -122,21 +127,17 @@ def epochs(
 ) -> Iterator[State]:
     """Yield the state after each epoch, without end. Without `start`, begin at random weights."""
     rng = np.random.default_rng(options.seed)
-    device = device_named(options.device)
     if start is None:
         weights = initial_weights(examples.groups, options.embedding, options.layers, rng)
-        with jax.default_device(device):
-            start = _first_state(weights, options.learning_rate)
-    state, groups = jax.device_put((start, examples.groups), device)
+        start = State(adam.Layout.of(weights), adam.start(weights))
+    vectors, groups = jax.device_put((start.vectors, examples.groups), device_named(options.device))
     steps = _steps(examples, batch)
-    padded_steps = max(padded_steps, steps)
-    penalty = options.id_penalty / examples.size
-    batches = _batches(examples, batch, padded_steps, rng)
+    decay = start.layout.is_id() * np.float32(options.id_penalty / examples.size)
+    epoch = partial(compiled(_epoch, options.device, static=2), options.loss, start.layout)
     while True:
-        state = _epoch(options.loss, state, groups, batches, steps, options.learning_rate, penalty)
-        # JAX does not wait for the epoch, so the next one is drawn meanwhile.
-        batches = _batches(examples, batch, padded_steps, rng)
-        yield state
+        batches = _batches(examples, batch, max(padded_steps, steps), rng)
+        vectors = epoch(vectors, groups, batches, steps, options.learning_rate, decay)
+        yield State(start.layout, vectors)
 
 
 def logits(
@@ -154,41 +155,33 @@ def logits(
     return forward(jnp, weights[HEAD], codes)
 
 
-def _batch_loss(loss: str, weights: Any, groups: dict[str, FieldGroup], batch: Examples) -> Array:
-    predicted = logits(weights, groups, batch.rows) + batch.offset
+def _batch_loss(loss: str, layout: adam.Layout, flat: Array, groups: Any, batch: Examples) -> Array:
+    predicted = logits(layout.weights(flat, jnp), groups, batch.rows) + batch.offset
     return LOSSES[loss](predicted, batch.target).mean()
 
 
-@partial(jax.jit, static_argnums=0, compiler_options=COMPILER_OPTIONS)
-def _mean_loss(loss: str, weights: Any, groups: Any, batches: Examples) -> Array:
-    return jax.lax.map(partial(_batch_loss, loss, weights, groups), batches).mean()
+def _mean_loss(loss: str, layout: adam.Layout, flat: Array, groups: Any, batches: Any) -> Array:
+    return jax.lax.map(partial(_batch_loss, loss, layout, flat, groups), batches).mean()
 
 
-@partial(jax.jit, compiler_options=COMPILER_OPTIONS)
-def _first_state(weights: dict[str, Weights], rate: float) -> State:
-    return State(weights, optax.adam(rate).init(weights), average=weights)
-
-
-@partial(jax.jit, static_argnums=0, compiler_options=COMPILER_OPTIONS)
 def _epoch(
-    loss: str, state: State, groups: Any, batches: Examples, steps: int, rate: float, penalty: float
-) -> State:
-    """Take `steps` steps, one a batch, down the mean loss + penalty / 2 x Σ (ID weights)²."""
-    optimiser = optax.adam(rate)
+    loss: str,
+    layout: adam.Layout,
+    vectors: adam.Vectors,
+    groups: dict[str, FieldGroup],
+    batches: Examples,
+    steps: int,
+    rate: float,
+    decay: Array,
+) -> adam.Vectors:
+    """Take `steps` steps, one a batch, down the mean loss + Σ decay x weight² / 2."""
 
-    def objective(weights: Any, batch: Examples) -> Array:
-        squares = sum((weights[name]["ids"] ** 2).sum() for name in groups)
-        return _batch_loss(loss, weights, groups, batch) + 0.5 * penalty * squares
-
-    def step(n: Array, state: State) -> State:
+    def step(n: Array, vectors: adam.Vectors) -> adam.Vectors:
         batch = jax.tree.map(lambda x: x[n], batches)
-        gradient = jax.grad(objective)(state.weights, batch)
-        updates, adam = optimiser.update(gradient, state.adam)
-        weights = optax.apply_updates(state.weights, updates)
-        average = optax.incremental_update(weights, state.average, 2 / (steps + 2))
-        return State(weights, adam, average)
+        gradient = jax.grad(_batch_loss, 2)(loss, layout, vectors.weights, groups, batch)
+        return adam.step(vectors, gradient + decay * vectors.weights, rate, 2 / (steps + 2))
 
-    return jax.lax.fori_loop(0, steps, step, state)
+    return jax.lax.fori_loop(0, steps, step, vectors)
 
 
 def _batch_size(examples: TrainingSet, options: TrainingOptions) -> int:
