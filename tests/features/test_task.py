@@ -1,3 +1,6 @@
+import pickle
+from dataclasses import asdict
+
 import numpy as np
 from planted import CLOCK, pickups_at, row_of_places, rush_hours
 
@@ -20,3 +23,11 @@ def test_there_are_18_attributes_in_the_papers_order():
     assert order[3] == [2, 1, 0]  # POIs
     assert order[4] == [2, 0, 1]  # the share of food
     assert order[17] == [0, 1, 2]  # longitude
+
+
+def test_a_view_reads_as_a_copy():
+    pickups = rush_hours().pickups
+    chosen = pickups.day % 2 == 0
+    view = pickle.loads(pickle.dumps(pickups.view(chosen)))
+    np.testing.assert_equal(asdict(view), asdict(pickups.where(chosen)))
+    np.testing.assert_equal(view.where(np.arange(3)).time, pickups.time[chosen][:3])

@@ -1,3 +1,4 @@
+import tracemalloc
 from itertools import combinations
 
 import jax
@@ -62,3 +63,20 @@ def test_a_table_is_scored_by_broadcasting():
     network = Network.of(weights, groups)
     table = network.logits(dict(zip(groups, np.ix_(range(50), range(6), range(7)), strict=True)))
     np.testing.assert_allclose(table[tuple(rows.values())], network.logits(rows), atol=1e-4)
+
+
+def test_many_rows_are_scored_in_blocks_that_need_little_memory():
+    groups, weights, _ = random_network((8, 4))
+    network, rng = Network.of(weights, groups), np.random.default_rng(0)
+    table = network.logits(dict(zip(groups, np.ix_(range(50), range(6), range(7)), strict=True)))
+    rows = {
+        "driver": rng.integers(50, size=(10_000, 1)),
+        "slot": np.full((1, 1), 3),
+        "place": rng.integers(7, size=(10_000, 20)),
+    }
+    tracemalloc.start()
+    logits = network.logits(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_allclose(logits, table[tuple(rows.values())], atol=1e-4)
+    assert peak < 4 * logits.nbytes

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from hailmap.arrays import Bools, Floats, Ints
 from hailmap.features.cabs import Cabs
-from hailmap.features.task import Places, Task
+from hailmap.features.task import Pickups, Places, Task
 from hailmap.geo.distance import DEGREE_M, east_of
 from hailmap.geo.slots import HOURS, hour_of
 from hailmap.settings import Learning
@@ -35,10 +35,21 @@ def point_task(areas: Task, cabs: Cabs, settings: Learning) -> Task:
         cabs: Who made each of them.
         settings: How near and how many the pick-ups and cabs of a point must be.
     """
-    pickups, radius_m = areas.pickups, settings.point_radius_m
-    east = east_of(pickups.lon, pickups.lon[0]) * np.cos(np.radians(np.median(pickups.lat)))
-    xy = np.column_stack([east, pickups.lat - pickups.lat[0]]) * DEGREE_M
-    xyz = np.column_stack([xy, pickups.place * APART_M])
+    medoids, point = _points(areas.pickups, cabs, settings)
+    at = areas.pickups.where(medoids)
+    places = Places(at.lat, at.lon, group=at.place, pois=np.zeros((len(at), 1)))
+    pickups = replace(areas.pickups, place=point).where(point >= 0)
+    unknown = np.broadcast_to(np.int32(-1), len(pickups))
+    pickups = replace(pickups, origin=unknown, end_place=unknown)
+    if context := areas.context and areas.context.over_points(places.lat, places.lon):
+        pickups = replace(pickups, context=context.at(pickups.time, pickups.place))
+    return Task(pickups, places, areas.drivers, areas.clock, context)
+
+
+def _points(pickups: Pickups, cabs: Cabs, settings: Learning) -> tuple[Ints, Ints]:
+    """The pick-up that gives each point its position, and each pick-up's point, or -1."""
+    radius_m, xyz = settings.point_radius_m, _positions(pickups)
+    xy = xyz[:, :2]
 
     area_and_band = pickups.place * (HOURS // BAND_HOURS) + hour_of(pickups.slot) // BAND_HOURS
     medoids, sizes = _clusters(xy, area_and_band, np.ones(len(xy)), radius_m)
@@ -53,16 +64,14 @@ def point_task(areas: Task, cabs: Cabs, settings: Learning) -> Task:
     members = members[_may_be_shown(cluster[members], cab, settings)]
     medoids = members[_medoids(xy[members], cluster[members], np.ones(len(members)))]
     medoids = medoids[np.argsort(pickups.place[medoids], kind="stable")]
-    point, _ = _nearest(xyz, medoids, radius_m)
+    return medoids, _nearest(xyz, medoids, radius_m)[0]
 
-    at = pickups.where(medoids)
-    places = Places(at.lat, at.lon, group=at.place, pois=np.zeros((len(at), 1)))
-    unknown = np.broadcast_to(np.int32(-1), len(point))
-    pickups = replace(pickups, place=point, origin=unknown, end_place=unknown)
-    pickups = pickups.where(point >= 0)
-    if context := areas.context and areas.context.over_points(places.lat, places.lon):
-        pickups = replace(pickups, context=context.at(pickups.time, pickups.place))
-    return Task(pickups, places, areas.drivers, areas.clock, context)
+
+def _positions(pickups: Pickups) -> Floats:
+    """Metres east and north of the first pick-up, and the area along a third axis."""
+    east = east_of(pickups.lon, pickups.lon[0]) * np.cos(np.radians(np.median(pickups.lat)))
+    north = pickups.lat - pickups.lat[0]
+    return np.column_stack([east * DEGREE_M, north * DEGREE_M, pickups.place * APART_M])
 
 
 def _nearest(xyz: Floats, medoids: Ints, radius_m: float) -> tuple[Ints, Floats]:
@@ -115,7 +124,7 @@ def _medoids(xy: Floats, cluster: Ints, weight: Floats) -> Ints:
 
 def _bins(xy: Floats, group: Ints, side_m: float) -> tuple[Ints, Ints]:
     """The distinct (x, y, group) bins, sorted by group, and the bin of each row."""
-    keys = np.column_stack([np.floor(xy / side_m).astype(np.int64), group])
+    keys = np.column_stack([np.floor(xy / side_m).astype(np.int32), group.astype(np.int32)])
     order = np.lexsort((keys[:, 1], keys[:, 0], group))
     keys = keys[order]
     is_new = np.r_[True, (keys[1:] != keys[:-1]).any(1)]

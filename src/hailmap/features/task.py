@@ -55,6 +55,21 @@ class Pickups:
         context = {name: values[chosen] for name, values in self.context.items()}
         return replace(self, context=context, **{n: getattr(self, n)[chosen] for n in names})
 
+    def view(self, chosen: Bools) -> "Pickups":
+        """As `where`, but a column is only copied when it is first read, which saves memory."""
+        view = object.__new__(_View)
+        context = {name: values[chosen] for name, values in self.context.items()}
+        vars(view).update(context=context, _whole=self, _chosen=chosen)
+        return view
+
+
+class _View(Pickups):
+    def __getattr__(self, name: str) -> np.ndarray:
+        if name not in self.__dataclass_fields__:
+            raise AttributeError(f"Pickups have no {name!r}")
+        vars(self)[name] = column = getattr(self._whole, name)[self._chosen]
+        return column
+
 
 @dataclass(frozen=True)
 class Places:
@@ -94,8 +109,8 @@ class Task:
         """Earlier days to learn from, and later ones to validate on."""
         later = is_later(self.pickups.day, self.pickups.time)
         return (
-            replace(self, pickups=self.pickups.where(~later)),
-            replace(self, pickups=self.pickups.where(later)),
+            replace(self, pickups=self.pickups.view(~later)),
+            replace(self, pickups=self.pickups.view(later)),
         )
 
     def situation(self, some: Pickups) -> Situation:

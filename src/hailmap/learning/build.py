@@ -8,6 +8,7 @@ from threading import Event
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from hailmap.advice.model import Model
 from hailmap.advice.model_file.save_load import identified
@@ -116,11 +117,13 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
     stand_areas = entrance_areas(city, declared)
     plan = _street_plan(city, settings)
     factors = learn_factors(city, settings)
+    _release_memory()
     leaving = Event()
 
     def report(stage: str, done: float, total: float) -> None:
         if leaving.is_set():
             raise CancelledError
+        _release_memory()
         progress(stage, done, total)
 
     pool = ThreadPoolExecutor(2 if len(city.task.pickups) < SIDE_BY_SIDE_TRIPS else 1)
@@ -136,6 +139,8 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
             named(report, "Learning waits"),
             factors,
         )
+        for part in demand, points, waits:
+            part.add_done_callback(lambda _: _release_memory())
         lat, lon = np.array([(stand.lat, stand.lon) for stand in declared]).reshape(-1, 2).T
         scorer, stops = demand.result(), points.result().with_entrances(stand_areas, lat, lon)
         model = assembled(city, settings, scorer, stops, waits.result(), plan, factors)
@@ -146,6 +151,11 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
     if settings.no_pickup:
         return model.forbidding(settings.no_pickup, settings.polygon_datum)
     return model
+
+
+def _release_memory() -> None:
+    """Give freed memory back to the system. The C library would keep each thread's peak."""
+    pa.system_memory_pool().release_unused()
 
 
 def _street_plan(city: City, settings: Settings) -> StreetPlan | None:

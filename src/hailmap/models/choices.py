@@ -90,9 +90,9 @@ def softmax_weights(
 
     weights = prior
     loss, chance = loss_and_chances(weights)
-    share = 1.0
+    share, weighted = 1.0, np.empty_like(values)
     for _ in range(STEPS):
-        weighted = values * chance[..., None]
+        np.multiply(values, chance[..., None], out=weighted)
         mean = weighted.sum(1)
         gradient = mean.sum(0) + RIDGE * (weights - prior)
         hessian = weighted.reshape(flat.shape).T @ flat - mean.T @ mean + RIDGE * np.eye(len(prior))

@@ -157,22 +157,23 @@ class Network:
 
     def logits(self, rows: dict[str, Ints]) -> Floats:
         """The logit of each row. `rows` holds each group's entity numbers, which broadcast."""
-        picked = (
-            Code(bias.take(rows[name]), vector.take(rows[name], 0), hidden.take(rows[name], 0))
-            for name, (bias, vector, hidden) in self.codes.items()
-        )
-        codes = _join_by_shape(np, picked)
-        whole = np.broadcast(*(code.bias for code in codes))
+        whole = np.broadcast(*(rows[name] for name in self.codes))
         if whole.size <= BLOCK_ROWS:
-            return forward(np, self.head, codes)
+            return forward(np, self.head, [self._code(name, rows[name]) for name in self.codes])
 
-        def block(code: Code, first: int) -> Code:
-            broadcasts = code.bias.ndim < whole.ndim or len(code.bias) == 1
-            return code if broadcasts else pick(code, slice(first, first + step))
-
-        step = max(BLOCK_ROWS * whole.shape[0] // whole.size, 1)
-        blocks = [
-            forward(np, self.head, [block(code, first) for code in codes])
-            for first in range(0, whole.shape[0], step)
+        # Codes are picked a block at a time, as those of all rows take far more than their logits.
+        varying = [
+            name for name in self.codes if np.ndim(rows[name]) == whole.ndim and len(rows[name]) > 1
         ]
+        constant = [self._code(name, rows[name]) for name in self.codes if name not in varying]
+        constant = _join_by_shape(np, constant)
+        step = max(BLOCK_ROWS * whole.shape[0] // whole.size, 1)
+        blocks = []
+        for first in range(0, whole.shape[0], step):
+            picked = [self._code(name, rows[name][first : first + step]) for name in varying]
+            blocks.append(forward(np, self.head, picked + constant))
         return np.concatenate(blocks)
+
+    def _code(self, group: str, entities: Ints) -> Code:
+        bias, vector, hidden = self.codes[group]
+        return Code(bias.take(entities), vector.take(entities, 0), hidden.take(entities, 0))

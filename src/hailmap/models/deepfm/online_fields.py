@@ -121,7 +121,7 @@ class OnlineFields:
         """The counts of a task, as yet without weights."""
         pickups, places = task.pickups, task.places
         plane = _plane_of(places.lat, places.lon)
-        searched = pickups.where(np.isfinite(pickups.from_lat))
+        searched = pickups.view(np.isfinite(pickups.from_lat))
         cab = plane.metres(searched.from_lat, searched.from_lon)
         way = plane.metres(places.lat, places.lon)[searched.place] - cab
         approach = _approach(way, np.abs(way))

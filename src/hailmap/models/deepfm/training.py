@@ -1,17 +1,19 @@
 """The training loop: compiled epochs of Adam, and early stopping on later days."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from hailmap.models.deepfm.devices import compiled, device_named
 from hailmap.models.deepfm import adam
+from hailmap.models.deepfm.devices import compiled, device_named
 from hailmap.models.deepfm.examples import Examples, TrainingSet
 from hailmap.models.deepfm.losses import LOSSES
 from hailmap.models.deepfm.network import (
@@ -96,23 +98,21 @@ def train(
     best_state, best_epoch, best_loss = None, 0, math.inf
     epoch = 0
     if earlier.size and later.size:
-        rng = np.random.default_rng(options.seed)
-        batches = _batches(later, batch, _steps(later, batch), rng)
-        validation = jax.device_put((later.groups, batches), device_named(options.device))
-        mean_loss = compiled(_mean_loss, options.device, static=2)
-        states = epochs(earlier, options, batch, padded_steps)
-        while epoch < min(options.max_epochs, best_epoch + PATIENCE):
-            state = next(states)
-            epoch += 1
-            loss = float(mean_loss(options.loss, state.layout, state.vectors.average, *validation))
+        states = _validated(epochs(earlier, options, batch, padded_steps), later, options, batch)
+        started: deque[tuple[State, Array]] = deque()
+        while (to_come := min(options.max_epochs, best_epoch + PATIENCE) - epoch) > 0:
+            # JAX does not wait for an epoch, so those that are sure to come are drawn meanwhile.
+            started.extend(islice(states, to_come - len(started)))
+            state, coming_loss = started.popleft()
+            epoch, loss = epoch + 1, float(coming_loss)
             if loss < best_loss - options.min_gain:
                 best_state, best_epoch, best_loss = state, epoch, loss
             progress("Training", epoch, best_epoch + PATIENCE + LAST_EPOCHS)
 
     last_epoch = epoch + min(max(best_epoch, 1), LAST_EPOCHS)
-    states = epochs(whole, options, batch, padded_steps, start=best_state)
+    last_states = epochs(whole, options, batch, padded_steps, start=best_state)
     while epoch < last_epoch:
-        state = next(states)
+        state = next(last_states)
         epoch += 1
         progress("Training", epoch, last_epoch)
     return Trained(state.average, (best_state or state).average)
@@ -137,7 +137,19 @@ def epochs(
     while True:
         batches = _batches(examples, batch, max(padded_steps, steps), rng)
         vectors = epoch(vectors, groups, batches, steps, options.learning_rate, decay)
+        del batches  # Or they would be kept while the next are drawn.
         yield State(start.layout, vectors)
+
+
+def _validated(
+    states: Iterator[State], later: TrainingSet, options: TrainingOptions, batch: int
+) -> Iterator[tuple[State, Array]]:
+    """Each state with its mean loss on the same batches of `later`."""
+    batches = _batches(later, batch, _steps(later, batch), np.random.default_rng(options.seed))
+    groups, batches = jax.device_put((later.groups, batches), device_named(options.device))
+    mean_loss = compiled(_mean_loss, options.device, static=2)
+    for state in states:
+        yield state, mean_loss(options.loss, state.layout, state.vectors.average, groups, batches)
 
 
 def logits(

@@ -127,7 +127,7 @@ class _Pairs:
         pickups, places = task.pickups, task.places
         pair_keys = self.origin * len(places) + self.place
         keys = pickups.origin.astype(np.int64) * len(places) + pickups.place
-        pair_of = pair_keys.searchsorted(keys).clip(max=len(pair_keys) - 1)
+        pair_of = pair_keys.searchsorted(keys).clip(max=len(pair_keys) - 1).astype(np.int32)
         # A pick-up with no origin has a negative key, and so no pair.
         usable = np.flatnonzero(pair_keys[pair_of] == keys).astype(np.int32)
 
