@@ -46,12 +46,7 @@ def network_forecast(
     pooled = history.pooled(history.rows.fares, days, smoothing)
     if len(history.rows.full_days) < MIN_DAYS:
         return pooled.an_hour
-    later = history.rows.later
-    earlier = _cross_fitted(history, smoothing, days[~later], rng)
-    validation = [_cells(history, smoothing, days[~later], days[later], rng)]
-    whole = _cross_fitted(history, smoothing, days, rng)
-    cells = Cells(*map(np.concatenate, zip(*earlier, *validation, *whole, strict=True)))
-    sizes = [sum(len(fold.area) for fold in folds) for folds in (earlier, validation, whole)]
+    cells, sizes = _examples(history, smoothing, rng)
     if min(sizes) == 0:
         return pooled.an_hour
 
@@ -90,6 +85,18 @@ def network_forecast(
     return forecast * (pooled.an_hour.sum(1) / forecast.sum(1))[:, None]
 
 
+def _examples(
+    history: History, smoothing: Smoothing, rng: np.random.Generator
+) -> tuple[Cells, list[int]]:
+    """The cells of the earlier days, the validation days and all days in turn, and their counts."""
+    days, later = history.rows.days, history.rows.later
+    earlier = _cross_fitted(history, smoothing, days[~later], rng)
+    validation = [_cells(history, smoothing, days[~later], days[later], rng)]
+    whole = _cross_fitted(history, smoothing, days, rng)
+    cells = Cells(*map(np.concatenate, zip(*earlier, *validation, *whole, strict=True)))
+    return cells, [sum(len(fold.area) for fold in folds) for folds in (earlier, validation, whole)]
+
+
 def _cross_fitted(
     history: History, smoothing: Smoothing, days: Ints, rng: np.random.Generator
 ) -> list[Cells]:
@@ -113,7 +120,7 @@ def _cells(
     # The network learns where pick-ups fall, so it is given each hour's true total.
     expected = pooled.an_hour * (fares.sum(1) / pooled.an_hour.sum(1))[:, None]
     cell = np.flatnonzero((expected > 0) & (pooled.seen > 0))
-    week_hour, area = np.divmod(rng.permutation(cell)[:FOLD_ROWS], fares.shape[1])
+    week_hour, area = np.divmod(rng.permutation(cell)[:FOLD_ROWS].astype(np.int32), fares.shape[1])
     features = _features(pooled, week_hour, area)
     return Cells(week_hour, area, features, expected[week_hour, area], fares[week_hour, area])
 

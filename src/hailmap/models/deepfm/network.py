@@ -55,7 +55,7 @@ def field_group(*ids: Ints, numbers: Floats | None = None) -> FieldGroup:
     rows = np.array(ids).reshape(len(ids), entities).T + first_row
     if numbers is None:
         numbers = np.zeros((entities, 0))
-    return FieldGroup(rows.astype(np.int32), numbers.astype(np.float32))
+    return FieldGroup(rows.astype(np.int32), numbers.astype(np.float32, copy=False))
 
 
 def initial_weights(

@@ -95,24 +95,17 @@ def train(
     # Both phases pad their epochs to one shape, so that they share a compilation.
     padded_steps = _steps(whole, batch)
 
-    best_state, best_epoch, best_loss = None, 0, math.inf
-    epoch = 0
+    best_state, best_epoch, epoch = None, 0, 0
     if earlier.size and later.size:
-        states = _validated(epochs(earlier, options, batch, padded_steps), later, options, batch)
-        started: deque[tuple[State, Array]] = deque()
-        while (to_come := min(options.max_epochs, best_epoch + PATIENCE) - epoch) > 0:
-            # JAX does not wait for an epoch, so those that are sure to come are drawn meanwhile.
-            started.extend(islice(states, to_come - len(started)))
-            state, coming_loss = started.popleft()
-            epoch, loss = epoch + 1, float(coming_loss)
-            if loss < best_loss - options.min_gain:
-                best_state, best_epoch, best_loss = state, epoch, loss
-            progress("Training", epoch, best_epoch + PATIENCE + LAST_EPOCHS)
+        states = epochs(earlier, options, batch, padded_steps)
+        best_state, best_epoch, epoch = _best(
+            _validated(states, later, options, batch), options, progress
+        )
 
     last_epoch = epoch + min(max(best_epoch, 1), LAST_EPOCHS)
-    last_states = epochs(whole, options, batch, padded_steps, start=best_state)
+    states = epochs(whole, options, batch, padded_steps, start=best_state)
     while epoch < last_epoch:
-        state = next(last_states)
+        state = next(states)
         epoch += 1
         progress("Training", epoch, last_epoch)
     return Trained(state.average, (best_state or state).average)
@@ -139,6 +132,24 @@ def epochs(
         vectors = epoch(vectors, groups, batches, steps, options.learning_rate, decay)
         del batches  # Or they would be kept while the next are drawn.
         yield State(start.layout, vectors)
+
+
+def _best(
+    states: Iterator[tuple[State, Array]], options: TrainingOptions, progress: Progress
+) -> tuple[State | None, int, int]:
+    """Go on while the loss falls. Gives the best state, its epoch, and the last epoch."""
+    best_state, best_epoch, best_loss = None, 0, math.inf
+    epoch = 0
+    started: deque[tuple[State, Array]] = deque()
+    while (to_come := min(options.max_epochs, best_epoch + PATIENCE) - epoch) > 0:
+        # JAX does not wait for an epoch, so those that are sure to come are drawn meanwhile.
+        started.extend(islice(states, to_come - len(started)))
+        state, loss = started.popleft()
+        epoch += 1
+        if float(loss) < best_loss - options.min_gain:
+            best_state, best_epoch, best_loss = state, epoch, float(loss)
+        progress("Training", epoch, best_epoch + PATIENCE + LAST_EPOCHS)
+    return best_state, best_epoch, epoch
 
 
 def _validated(
