@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from polars import col
 
 from hailmap.arrays import Bools, Ints
@@ -103,7 +104,7 @@ class ExtentCounter:
             Counter(dict(zip(hour, count, strict=True))), dict(zip(hour, first_s, strict=True))
         )
         every = 1 + rows.height // SAMPLE_ROWS
-        sample = rows.gather_every(every)
+        sample = rows.select(lat, lon, cs.by_name("order", require_all=False)).gather_every(every)
 
         def counted(value: pl.Expr) -> dict[Any, int]:
             return dict(sample.group_by(value).agg(pl.len() * every).rows())
