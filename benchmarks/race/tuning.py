@@ -17,6 +17,12 @@ LOSS_SLACK = 0.002
 """The loss to reach is this far above the one at which the worst side stalls."""
 
 TUNED = {
+    ("cabspotting", "cpu"): {
+        "loss": 1.8925,
+        "hailmap": (0.015, 1024),
+        "torch-rechub": (0.015, 1024),
+        "DeepCTR-Torch": (0.015, 1024),
+    },
     ("tiny", "cpu"): {"loss": 9.0},
 }
 """By city and device: the loss to reach, and each side's rate and batch. `--stages tuning` prints
