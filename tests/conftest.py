@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -20,6 +21,7 @@ PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 SHARED = "HAILMAP_TESTS_FOLDER"
 SLOWEST = (
     "evaluation/test_san_francisco.py",
+    "evaluation/policies/test_replay.py",
     "cli/test_app.py",
     "service/test_",
     "evaluation/",
@@ -115,6 +117,22 @@ def run_process():
         return subprocess.run(command, capture_output=True, text=True, cwd=cwd, check=False)
 
     return run_process
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """One Chromium. Its event loop stays on this thread, so `asyncio.run` needs another."""
+    path = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
+    if not path:
+        pytest.skip("no Chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,4 @@
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -51,22 +50,6 @@ def serving(tmp_path_factory):
 def server(serving, model_file):
     with serving(model_file) as client:
         yield client
-
-
-@pytest.fixture(scope="session")
-def browser():
-    """One Chromium. Its event loop stays on this thread, so `asyncio.run` needs another."""
-    path = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    if not path:
-        pytest.skip("no Chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

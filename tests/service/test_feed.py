@@ -143,13 +143,15 @@ def test_workers_report_the_same_fleet_without_adding_it_up(serving, model_file,
             assert 0 < measured["hailmap_feed_idle_seconds"] < 60
 
 
-def test_the_examples_of_fixes_in_the_docs_are_kept(fed):
-    paths = fed.get("/openapi.json").json()["paths"]
-    batch, forwarded = (
-        paths[url]["post"]["requestBody"]["content"]["application/json"]["example"]
-        for url in ("/v1/fixes", "/v1/fixes/traccar")
-    )
-    assert fed.post("/v1/fixes", json=batch).json() == {"kept": 1}
-    forwarded["device"]["uniqueId"] = "another example"
-    fed.post("/v1/fixes/traccar", json=forwarded)
-    assert {"example", "another example"} <= cabs_of(fed).keys()
+def test_the_examples_of_fixes_in_the_docs_are_kept(serving, model_file):
+    """On a new server, since the examples follow the wall's clock and `fed` stays at NOW."""
+    with serving(model_file, "--traccar-status", "meter") as server:
+        paths = server.get("/openapi.json").json()["paths"]
+        batch, forwarded = (
+            paths[url]["post"]["requestBody"]["content"]["application/json"]["example"]
+            for url in ("/v1/fixes", "/v1/fixes/traccar")
+        )
+        assert server.post("/v1/fixes", json=batch).json() == {"kept": 1}
+        forwarded["device"]["uniqueId"] = "another example"
+        server.post("/v1/fixes/traccar", json=forwarded)
+        assert {"example", "another example"} <= cabs_of(server).keys()

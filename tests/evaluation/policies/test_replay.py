@@ -1,12 +1,10 @@
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
 
 import hailmap
 from hailmap.demo.generate import generate
@@ -79,11 +77,9 @@ def test_the_command_prints_the_pages_verdict(replayed):
     assert any(line.startswith("Your policy FewRivals") for line in rest)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_the_page_is_offline_and_readable_on_a_phone(replayed):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page, asked = browser.new_page(viewport={"width": 375, "height": 700}), []
+def test_the_page_is_offline_and_readable_on_a_phone(replayed, browser):
+    with browser.new_context(viewport={"width": 375, "height": 700}) as context:
+        page, asked = context.new_page(), []
         page.on("request", lambda request: asked.append(request.url[:5]))
         page.goto((replayed / "report.html").as_uri())
         assert set(asked) <= {"file:", "data:"}
