@@ -1,11 +1,11 @@
 """Street fares, and the vacant minutes spent looking for them, by day, hour and area."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
-from polars import col
 
 from hailmap.arrays import Bools, Floats, Ints
 from hailmap.features.activity import Activity
@@ -16,7 +16,7 @@ from hailmap.geo.slots import SLOT_SUMS, WEEK_HOURS
 from hailmap.reading.parse.positions import position
 from hailmap.trips.bulk import full_days
 
-SLICE_ROWS = 1_000_000
+SLICE_ROWS = 500_000
 """Rows are worked on so many at a time, which bounds memory."""
 
 
@@ -73,18 +73,34 @@ def exposure(
     Searches with a silence have no minutes, so their fares do not count either. Nor do the fares
     of the searches that are `left_out`. Each search's fare counts for its `weight`, or 1.
     """
-    searches = activity.searches.with_columns(fares=1 if weight is None else pl.Series(weight))
-    searches = searches if left_out is None else searches.filter(~left_out)
-    searches = searches.filter(col("queue_s") == 0)
-    key = areas.tiling.locate(*position(searches, "end_"))
-    fares = searches.select(key=key, time="end_time", seconds=0, left_s2=0, fares="fares")
-    vacant = activity.vacancy.with_columns(fares=0).select(fares.columns)
-    rows = pl.concat([fares, vacant], how="vertical_relaxed", rechunk=False)
-    slices = list(rows.iter_slices(SLICE_ROWS)) or [rows]
-    parts = (_numbered(part, activity.clock, areas) for part in slices)
-    day, week_hour, area, found, minutes, left = map(np.concatenate, zip(*parts, strict=True))
-    hours = _covered_hours(activity.clock, rows["time"], day)
+    counted = (activity.searches["queue_s"] == 0).to_numpy()
+    searches = activity.searches.with_columns(
+        fares=1 if weight is None else pl.Series(weight),
+        counted=counted if left_out is None else counted & ~left_out,
+    )
+    # The columns are filled a slice at a time, as joining the slices would hold them twice.
+    most = searches.height + activity.vacancy.height
+    columns: list[np.ndarray] = [np.empty(most, kind) for kind in [np.int32] * 3 + [np.float32] * 3]
+    filled, ends_s = 0, []
+    for rows in _slices(searches, activity.vacancy, areas):
+        parts = _numbered(rows, activity.clock, areas)
+        for column, part in zip(columns, parts, strict=True):
+            column[filled : filled + len(part)] = part
+        filled += len(parts[0])
+        ends_s += [rows["time"].min(), rows["time"].max()]
+    day, week_hour, area, found, minutes, left = (column[:filled] for column in columns)
+    hours = _covered_hours(activity.clock, pl.Series(ends_s).drop_nulls(), day)
     return Exposure(day, week_hour, area, found, minutes, left, len(areas), hours)
+
+
+def _slices(searches: pl.DataFrame, vacancy: pl.DataFrame, areas: Areas) -> Iterator[pl.DataFrame]:
+    """The fares that are counted, and then the vacancy, in the same columns."""
+    for part in searches.iter_slices(SLICE_ROWS):
+        found = part.filter("counted")
+        key = areas.tiling.locate(*position(found, "end_"))
+        yield found.select(key=key, time="end_time", seconds=0, left_s2=0, fares="fares")
+    for part in vacancy.iter_slices(SLICE_ROWS):
+        yield part.select("key", "time", "seconds", "left_s2", fares=0)
 
 
 def _numbered(rows: pl.DataFrame, clock: Clock, areas: Areas) -> list[np.ndarray]:

@@ -1,5 +1,7 @@
 """From files to a model."""
 
+import ctypes
+import platform
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import asdict, replace
 from datetime import datetime
@@ -8,7 +10,6 @@ from threading import Event
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from hailmap.advice.model import Model
 from hailmap.advice.model_file.save_load import identified
@@ -139,11 +140,13 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
             named(report, "Learning waits"),
             factors,
         )
-        for part in demand, points, waits:
+        for part in demand, points:
             part.add_done_callback(lambda _: _release_memory())
         lat, lon = np.array([(stand.lat, stand.lon) for stand in declared]).reshape(-1, 2).T
         scorer, stops = demand.result(), points.result().with_entrances(stand_areas, lat, lon)
-        model = assembled(city, settings, scorer, stops, waits.result(), plan, factors)
+        tables = waits.result()
+        _release_memory()
+        model = assembled(city, settings, scorer, stops, tables, plan, factors)
     finally:
         leaving.set()
         pool.shutdown(wait=False, cancel_futures=True)
@@ -154,8 +157,9 @@ def fit(city: City, settings: Settings, progress: Progress = silent) -> Model:
 
 
 def _release_memory() -> None:
-    """Give freed memory back to the system. The C library would keep each thread's peak."""
-    pa.system_memory_pool().release_unused()
+    """Give freed memory back to the system. GNU's C library would keep each thread's peak."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _street_plan(city: City, settings: Settings) -> StreetPlan | None:

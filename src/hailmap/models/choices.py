@@ -18,6 +18,8 @@ MAX_ROWS, MAX_PAIRS = 1_000_000, 30_000_000
 RIDGE = 10
 """The precision of a Gaussian prior on each weight, around where it starts."""
 STEPS = 8
+BLOCK_ROWS = 16_384
+"""The Hessian is summed over so many rows at a time, which stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -90,12 +92,14 @@ def softmax_weights(
 
     weights = prior
     loss, chance = loss_and_chances(weights)
-    share, weighted = 1.0, np.empty_like(values)
+    share = 1.0
     for _ in range(STEPS):
-        np.multiply(values, chance[..., None], out=weighted)
-        mean = weighted.sum(1)
+        mean = (chance[:, None] @ values)[:, 0]
         gradient = mean.sum(0) + RIDGE * (weights - prior)
-        hessian = weighted.reshape(flat.shape).T @ flat - mean.T @ mean + RIDGE * np.eye(len(prior))
+        hessian = RIDGE * np.eye(len(prior)) - mean.T @ mean
+        for first in range(0, len(flat), BLOCK_ROWS):
+            block = slice(first, first + BLOCK_ROWS)
+            hessian += (flat[block] * chance.reshape(-1, 1)[block]).T @ flat[block]
         tried = weights - share * np.linalg.solve(hessian, gradient)
         new_loss, new_chance = loss_and_chances(tried)
         if abs(loss - new_loss) < 1:

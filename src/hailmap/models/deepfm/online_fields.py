@@ -60,6 +60,7 @@ class OnlineFields:
         rows = choices.rows
         fields = cls._counted(earlier, within_m).fields(rows, of_earlier_days(rows))
         weights = softmax_weights(fields, choices, start={"network": 1})
+        del earlier, later, choices, rows, fields  # They would add to the peak of memory.
         return replace(cls._counted(task, within_m), weights=weights)
 
     def logits(self, rows: Rows, of_network: Floats) -> Floats:
