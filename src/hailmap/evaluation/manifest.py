@@ -14,7 +14,7 @@ from hailmap.reading.formats.database import database_name, split_databases
 from hailmap.reading.formats.sources import Input, find_files
 from hailmap.settings import Extraction, Judging
 
-LIBRARIES = ("hailmap", "jax", "numpy", "polars", "scipy")
+LIBRARIES = ("hailmap", "jax", "numpy", "optax", "polars", "scipy")
 
 
 def manifest(source: Input, pois: Input | None, settings: Extraction) -> dict[str, Any]:

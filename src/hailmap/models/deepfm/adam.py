@@ -4,14 +4,13 @@ import math
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
+import optax
 
 from hailmap.arrays import Bools
 from hailmap.models.deepfm.network import Array, Weights
 
-MEAN_DECAY, SQUARE_DECAY, EPSILON = 0.9, 0.999, 1e-8
-"""The usual constants of Kingma and Ba."""
+ADAM = optax.scale_by_adam()
 
 
 class Layout(NamedTuple):
@@ -40,28 +39,22 @@ class Layout(NamedTuple):
 
 
 class Vectors(NamedTuple):
-    """The weights, the moving averages of them, their gradient and its square, and the steps."""
+    """The weights, their moving average, and Optax's state."""
 
     weights: Array
     average: Array
-    mean: Array
-    square: Array
-    steps: Array
+    optimiser: Any
 
 
 def start(weights: dict[str, Weights]) -> Vectors:
-    """The state before the first step."""
+    """The state before the first step. Adam's is all zeros, which need no compilation."""
     vector = np.concatenate([array.ravel() for array in jax.tree.leaves(weights)])
-    zeros = np.zeros_like(vector)
-    return Vectors(vector, vector, zeros, zeros, np.float32(0))
+    shapes = jax.eval_shape(ADAM.init, vector)
+    return Vectors(vector, vector, jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes))
 
 
 def step(before: Vectors, gradient: Array, rate: float, share: float) -> Vectors:
     """Take one step, and move the average by a `share` of the way to the new weights."""
-    steps = before.steps + 1
-    mean = MEAN_DECAY * before.mean + (1 - MEAN_DECAY) * gradient
-    square = SQUARE_DECAY * before.square + (1 - SQUARE_DECAY) * gradient**2
-    spread = jnp.sqrt(square / (1 - SQUARE_DECAY**steps)) + EPSILON
-    weights = before.weights - rate / (1 - MEAN_DECAY**steps) * mean / spread
-    average = before.average + share * (weights - before.average)
-    return Vectors(weights, average, mean, square, steps)
+    direction, optimiser = ADAM.update(gradient, before.optimiser)
+    weights = before.weights - rate * direction
+    return Vectors(weights, optax.incremental_update(weights, before.average, share), optimiser)
