@@ -80,7 +80,8 @@ def test_a_moved_hotspot_is_found_at_both_places(model, monkeypatch):
     assert found.rebuild
     largest = changes(found.results).head(2).sort(col("seen") - col("forecast"))
     old, new = largest.to_dicts()
-    assert old["place"].startswith("Offices")
+    offices = next(spot for spot in HOTSPOTS if spot.name == "Offices")
+    assert distance_m(old["lat"], old["lon"], offices.lat, offices.lon) < 400
     assert distance_m(new["lat"], new["lon"], lat, lon) < 400
 
 
