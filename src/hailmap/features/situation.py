@@ -50,8 +50,15 @@ class PickupIndex(NamedTuple):
 
 
 def _before(ordered: Ints, ends: Ints, spans: tuple[int, ...]) -> list[Ints]:
-    until = ordered.searchsorted(ends)
-    return [until - ordered.searchsorted(ends - span) for span in spans]
+    """For each span, how many of the `ordered` lie within so much before each of the `ends`."""
+    until, counts = ordered.searchsorted(ends), np.zeros((len(spans), *np.shape(ends)), int)
+    if len(ordered):
+        # Most places have none, which the last one before the end shows without another search.
+        some = (until > 0) & (ordered[until - 1] >= ends - max(spans))
+        until, ends = until[some], ends[some]
+        for count, span in zip(counts, spans, strict=True):
+            count[some] = until - ordered.searchsorted(ends - span)
+    return list(counts)
 
 
 class Situation(NamedTuple):

@@ -1,6 +1,7 @@
 """GeoLFM, reconstructed: driver x place factors, tied to attributes and to neighbouring places."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -29,14 +30,16 @@ class GeoLFM:
 
         near = Pools.of(task.places.lat, task.places.lon).spaces["near"]
 
-        def make(task: Task, rank: int, geography: float, timed: int) -> Any:
+        tables, timing = cache(_tables), cache(profile)
+
+        @cache
+        def factors(task: Task, rank: int, geography: float) -> tuple[Floats, Floats]:
             """Alternating least squares, so that log(1 + counts) is near drivers @ places.T.
 
             `geography` pulls a place's factors towards the mean of two guesses: its
             neighbours' factors, and a linear fit to its attributes.
             """
-            counts, attributes = np.log1p(by_driver(task)), task.attributes()
-            least_squares, eye = np.linalg.pinv(attributes), np.eye(rank)
+            (counts, attributes, least_squares), eye = tables(task), np.eye(rank)
             places = np.random.default_rng(settings.seed).normal(0, 0.1, (len(attributes), rank))
             for _ in range(SWEEPS):
                 drivers = counts @ places @ np.linalg.inv(places.T @ places + RIDGE * eye)
@@ -45,12 +48,19 @@ class GeoLFM:
                 prior = (by_neighbours + by_attributes) / 2
                 weight = drivers.T @ drivers + (RIDGE + geography) * eye
                 places = (counts.T @ drivers + geography * prior) @ np.linalg.inv(weight)
-            return cls(
-                drivers.astype(np.float32), places.astype(np.float32), profile(task) ** timed
-            )
+            return drivers.astype(np.float32), places.astype(np.float32)
+
+        def make(task: Task, rank: int, geography: float, timed: int) -> Any:
+            return cls(*factors(task, rank, geography), timing(task) ** timed)
 
         return tuned(task, make, rank=(4, 1, 2, 16), geography=(1, 0, 10), timed=(1, 0))
 
     def score(self, rows: Rows) -> Floats:
         liking = np.einsum("...k,...k->...", self.drivers[rows.driver], self.places[rows.place])
         return np.expm1(np.maximum(liking, 1e-6)) * self.timing[rows.slot, rows.place]
+
+
+def _tables(task: Task) -> tuple[Floats, Floats, Floats]:
+    """The log counts of drivers x places, the places' attributes, and their pseudo-inverse."""
+    attributes = task.attributes()
+    return np.log1p(by_driver(task)).astype(float), attributes, np.linalg.pinv(attributes)

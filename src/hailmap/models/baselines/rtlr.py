@@ -15,6 +15,8 @@ from hailmap.models.tuning import tuned
 from hailmap.progress import Progress
 from hailmap.settings import Learning
 
+NOISE = 0.05
+
 
 @dataclass(frozen=True)
 class RTLR:
@@ -52,10 +54,11 @@ class RTLR:
                 *k_means.cluster_centers_.T,
             )
             columns = standardised(np.stack(features, -1).reshape(SLOTS * groups, -1))
-            process = GaussianProcessRegressor(
-                RBF(length), alpha=0.05, optimizer=None, normalize_y=True
-            )
-            smooth = process.fit(columns, np.log1p(picked_up).ravel()).predict(columns)
+            observed = np.log1p(picked_up).ravel()
+            process = GaussianProcessRegressor(RBF(length), alpha=NOISE, optimizer=None)
+            process.fit(columns, observed - observed.mean())
+            # At its own inputs, the mean is K a = y - noise x a, which saves making K again.
+            smooth = observed - NOISE * process.alpha_
             by_group = np.expm1(smooth.clip(0.01)).reshape(SLOTS, groups)
             expected = by_group[:, group] * share_of_group(task, group)
             return cls(expected.astype(np.float32))
