@@ -1,7 +1,7 @@
 """The fleet state: each cab's last position, status and advice, and the recent pick-ups."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from threading import RLock
 from time import time as wall_time
 from typing import Any, NamedTuple
@@ -14,8 +14,9 @@ from hailmap.features.situation import RECENT_S, RecentPickups
 from hailmap.fleet.cabs import CAB, NO_ADVICE, UNUSED
 from hailmap.fleet.clock import FleetClock
 from hailmap.fleet.queries import Destinations, Queries
+from hailmap.fleet.screening import screened, turns
 from hailmap.fleet.tracker import is_pickup
-from hailmap.geo.distance import distance_m, on_earth
+from hailmap.geo.distance import distance_m
 from hailmap.ids import unpadded
 from hailmap.status import Status
 
@@ -104,13 +105,13 @@ class FleetState:
         names = np.array(driver, object)
         fixes = np.empty((4, len(names)))
         fixes[0], fixes[1], fixes[2], fixes[3] = lat, lon, time, status
-        good, outcomes = _screened(names, *fixes)
+        good, outcomes = screened(names, *fixes)
         order = np.flatnonzero(good)
         order = order[np.argsort(fixes[2, order], kind="stable")]
         with self.lock:
             rows, fixes = self._claim_rows(names[order]), fixes[:, order]
             self._hear_fixes(rows, fixes[2])
-            kept = sum(self._apply(rows[turn], *fixes[:, turn]) for turn in _turns(rows))
+            kept = sum(self._apply(rows[turn], *fixes[:, turn]) for turn in turns(rows))
             self._sweep()
             if kept:
                 self.fed_at_s = wall_time()
@@ -315,28 +316,3 @@ class FleetState:
 def is_vacant(cabs: np.ndarray, now_s: float) -> Bools:
     """Which of some cabs were vacant when last heard of, if that was lately."""
     return (cabs["status"] == Status.VACANT) & (np.abs(cabs["seen_s"] - now_s) <= MEMORY_S)
-
-
-def _screened(
-    names: np.ndarray, lat: Floats, lon: Floats, time: Floats, status: Floats
-) -> tuple[Bools, dict[str, int]]:
-    """Which fixes can be used, and the count of the others by their first fault."""
-    tests = {
-        "no driver": names.astype(bool),
-        "impossible position": on_earth(lat, lon) & ((lat != 0) | (lon != 0)),
-        "unreadable time": (time >= 0) & (time < np.inf),
-        "unreadable status": (status >= min(Status)) & (status <= max(Status)),
-    }
-    good, faults = np.ones(len(names), bool), {}
-    for reason, passed in tests.items():
-        faults[reason] = int(np.count_nonzero(good & ~passed))
-        good &= passed
-    return good, faults
-
-
-def _turns(rows: Ints) -> Iterator[Ints]:
-    """Split fixes into turns, in which no cab comes twice: each cab's first, then its second."""
-    by_cab = np.argsort(rows, kind="stable")
-    turn = np.arange(len(rows)) - rows[by_cab].searchsorted(rows[by_cab])
-    by_turn = np.argsort(turn, kind="stable")
-    yield from np.split(by_cab[by_turn], np.bincount(turn).cumsum()[:-1])

@@ -3,9 +3,7 @@
 import ctypes
 import platform
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from dataclasses import asdict, replace
-from datetime import datetime
-from importlib.metadata import version
+from dataclasses import replace
 from threading import Event
 from typing import Any
 
@@ -16,7 +14,6 @@ from hailmap.advice.model_file.save_load import identified
 from hailmap.advice.parts import Counts
 from hailmap.advice.points import Points
 from hailmap.arrays import Ints
-from hailmap.config import PATHS
 from hailmap.errors import InputError
 from hailmap.features.activity import Detail, read_activity
 from hailmap.features.city import City
@@ -26,10 +23,10 @@ from hailmap.features.exposure import exposure
 from hailmap.features.points import point_task
 from hailmap.features.prepared_days import is_prepared, read_prepared
 from hailmap.geo.areas import Areas
-from hailmap.geo.holidays import days_off_in_words
 from hailmap.geo.shapes import read_polygons
 from hailmap.geo.slots import SLOTS, slot_sums
 from hailmap.learning.context import learn_factors
+from hailmap.learning.facts import facts_of
 from hailmap.learning.map_info import learn_map_info
 from hailmap.learning.place_names import named_polygons
 from hailmap.learning.stands import DeclaredStand, entrance_areas, read_stands
@@ -204,7 +201,7 @@ def assembled(
     factors: ContextFactors | None = None,
 ) -> Model:
     """Put the learned parts of a model together."""
-    counts, facts = count(city), _facts(city, settings)
+    counts, facts = count(city), facts_of(city, settings)
     if factors := factors or learn_factors(city, settings):
         useful = dict.fromkeys(term.column for term in factors.terms.values())
         facts["context"] = ", ".join(useful) or "none"
@@ -251,33 +248,3 @@ def fit_points(city: City, settings: Settings, progress: Progress = silent) -> P
     return Points(
         places.lat, places.lon, places.members(np.arange(len(places)), len(city.areas)), scorer
     )
-
-
-def _facts(city: City, settings: Settings) -> dict[str, Any]:
-    activity, tally, time = city.activity, city.activity.tally, city.task.pickups.time
-    clock = activity.clock
-    first, last = (datetime.fromtimestamp(at, clock.zone) for at in (time.min(), time.max()))
-    facts = {
-        "hailmap": version("hailmap"),
-        "first_pickup": first.isoformat(),
-        "last_pickup": last.isoformat(),
-        "days_off": days_off_in_words(clock.country, first.date(), last.date()),
-        **tally.summary(),
-        "trips": activity.trips.height,
-        "searches": activity.searches.height,
-        # A path would tell whoever gets the model about the machine that built it.
-        "settings": {
-            name: value
-            for name, value in asdict(settings).items()
-            if name not in (*PATHS, "files", "master", "query")
-        },
-    }
-    if city.fleet_size < city.min_cabs:
-        facts["small_fleet"] = city.fleet_size
-    if city.pois is not None:
-        facts["pois"] = {
-            "read": city.pois.height,
-            "classed": city.pois["kind"].count(),
-            "pickups_covered": float((city.poi_counts.sum(1) > 0)[city.task.pickups.place].mean()),
-        }
-    return facts
