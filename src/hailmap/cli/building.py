@@ -74,9 +74,6 @@ def build(
     pois: Pois = None,
 ) -> None:
     """Learn a model from traces or trip records."""
-    from hailmap.cli.allocators import share_one_heap
-
-    share_one_heap()
     check_file(out, options, *inputs, pois)
     with progress_bars() as progress:
         model = hailmap.build(inputs, pois, progress=progress, **options)
