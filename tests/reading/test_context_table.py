@@ -37,6 +37,11 @@ def test_a_row_with_a_place_holds_only_there(tmp_path):
     assert found["sky"].tolist() == [["hail", ""], ["hail", "sun"]]
 
 
+def test_a_word_is_the_same_however_its_accents_are_stored(tmp_path):
+    text = "time,sky\n2024-05-17 08:00,gr\u00eale\n2024-05-17 09:00,gre\u0302le\n"
+    assert read(text, tmp_path).values["sky"].tolist() == ["gr\u00eale"] * 2
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -45,6 +50,7 @@ def test_a_row_with_a_place_holds_only_there(tmp_path):
         ("time,lat,lon\n2024-05-17 08:00,50,8\n", "no column for radius"),
         ("time,lat,lon,radius\n2024-05-17 08:00,50,8,\n", "no whole place"),
         ("time,mm\n2024-05-17 08:00,1\n2024-05-17 09:00,2\n2024-05-17 10:00,T\n", "among numbers"),
+        ("time,rain\n2024-05-17 08:00,0.5 mm\n2024-05-17 09:00,2mm\n", "with a unit"),
     ],
 )
 def test_a_doubtful_table_is_refused(text, cause, tmp_path):

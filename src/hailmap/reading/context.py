@@ -26,6 +26,7 @@ WHEN_AND_WHERE = pl.Schema(
 )
 ROLES = ("time", "date", "start_time", "start_date", "end_time", "end_date", "lat", "lon")
 YES_NO = {"yes": "1", "true": "1", "y": "1", "no": "0", "false": "0", "n": "0"}
+WITH_UNIT = r"^[-+]?\d+([.,]\d+)?\s*[^\d\s]{1,5}$"
 BLANKS = ("na", "n/a", "nan", "null", "-", "")
 
 
@@ -138,7 +139,7 @@ def _refuse(table: Table, rows: pl.DataFrame, wrong: pl.Series, cause_and_remedy
 
 def _typed(cells: pl.Series) -> pl.Series:
     """Numbers where most cells are, with yes as 1 and no as 0. Otherwise words in lower case."""
-    words = cells.str.to_lowercase().str.strip_chars()
+    words = cells.str.normalize("NFKC").str.to_lowercase().str.strip_chars()
     words = words.set(words.is_in(BLANKS).fill_null(False), None)
     numbers = as_number(words.replace(YES_NO))
     unread = words.filter(numbers.is_null()).drop_nulls()
@@ -148,5 +149,10 @@ def _typed(cells: pl.Series) -> pl.Series:
         raise InputError(
             f"The context's {cells.name} has {unread[0]!r} among numbers. Write a number, or "
             "leave the cell empty."
+        )
+    if most(unread.str.contains(WITH_UNIT)):
+        raise InputError(
+            f"The context's {cells.name} has amounts with a unit, such as {unread[0]!r}. Write "
+            "plain numbers, and put the unit in the column's name."
         )
     return words
