@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from hailmap.planning import heap, wait_search
-from hailmap.planning.wait_search import Asks, Cabs, Network, Outlook, Plans, crowd, fares_won
+from hailmap.planning.search_tables import Asks, Cabs, Network, Outlook, Plans
+from hailmap.planning.wait_search import crowd, fares_won
 
 LONE_SHARE = 1 / 1.02
 

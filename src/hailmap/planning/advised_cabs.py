@@ -10,7 +10,8 @@ from hailmap.fleet.state import FRESH_S, FleetState, is_vacant
 from hailmap.geo.areas import Areas
 from hailmap.geo.distance import distance_m
 from hailmap.ids import unpadded
-from hailmap.planning.wait_search import NEGLIGIBLE, Cabs, unfaded
+from hailmap.planning.search_tables import Cabs
+from hailmap.planning.wait_search import NEGLIGIBLE, unfaded
 
 ASTRAY_M = 600
 """A cab that is this much further from its target than when it was advised ignores the advice."""

@@ -28,9 +28,9 @@ from hailmap.planning.outlook import (
     stay_minutes,
 )
 from hailmap.planning.ranked import RankedAreas
+from hailmap.planning.search_tables import Asks, Network, Outlook, Plans
 from hailmap.planning.tables import WaitTables
 from hailmap.planning.usual_steps import STEP_S, DemandFactor, UsualSteps
-from hailmap.planning.wait_search import Asks, Network, Outlook, Plans
 
 OFF_ROAD_M = 20_000
 """With no radius given, a cab this far from any known area still gets advice."""
